@@ -1,0 +1,1 @@
+"""Live visitor sessions from web-server logs."""

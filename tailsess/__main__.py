@@ -1,0 +1,3 @@
+from tailsess.cli.main import main
+
+main()

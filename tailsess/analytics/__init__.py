@@ -1,0 +1,1 @@
+"""Figures drawn from requests and sessions. No I/O and no clock."""

@@ -1,0 +1,1 @@
+"""One typed schema behind the TOML file, the flags and the environment."""

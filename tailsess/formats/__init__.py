@@ -1,0 +1,1 @@
+"""Bytes to requests. No I/O and no clock."""

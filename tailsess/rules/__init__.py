@@ -1,0 +1,1 @@
+"""The session rule language. No I/O and no clock."""

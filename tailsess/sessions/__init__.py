@@ -1,0 +1,1 @@
+"""Requests to sessions. No I/O and no clock."""

@@ -1,0 +1,36 @@
+"""What the daemon asks of a source."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, Protocol
+
+from tailsess.sessions.chunk import Chunk
+
+
+class Round(NamedTuple):
+    chunks: list[Chunk]
+    at_end: bool
+    """All that was written before the poll began has been handed over: the wall clock may move log time."""
+    exhausted: bool = False
+    """Nothing more will ever come, as when standard input has closed."""
+
+
+class Source(Protocol):
+    space: str
+    """The space in the store that holds its positions."""
+
+    async def open(self, saved: Mapping[str, bytes], wake: Callable[[], None]) -> None:
+        """Resume from `saved`. From now on call `wake` when there may be something to read."""
+
+    async def poll(self, wanted: Callable[[str], bool]) -> Round:
+        """Read at most one block from each `wanted` stream, without waiting for more. Never cancelled."""
+
+    def changes(self) -> dict[str, bytes | None]:
+        """Positions, as of the chunks handed over, that changed since the last call. None deletes."""
+
+    def committed(self) -> None:
+        """What the last `changes` gave is now durable."""
+
+    def bytes_behind(self) -> dict[str, int]:
+        """By label."""
+
+    async def close(self) -> None: ...
