@@ -5,28 +5,9 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+from tailsess.analytics.labels import text_of
+
 Record = dict[str, Any]
-
-
-def text_of(record: Record, name: str) -> str:
-    """Rules can put any JSON value under any name."""
-    value = record.get(name)
-    return "" if value is None else str(value)
-
-
-def client(record: Record) -> str:
-    """The address; under another key, that key's first field; failing that, the visitor's hash."""
-    if address := text_of(record, "ip"):
-        return address
-    if "visitor" not in record:
-        return text_of(record, "session")[:12]
-    names = list(record)
-    for name in names[names.index("visitor") + 1 :]:
-        if name == "start":
-            break
-        if name not in ("agent", "host") and (value := text_of(record, name)):
-            return value
-    return text_of(record, "visitor")[:12]
 
 
 def route(record: Record) -> tuple[str, str]:
@@ -37,12 +18,6 @@ def route(record: Record) -> tuple[str, str]:
 def referrer(record: Record) -> str:
     address = text_of(record, "referrer")
     return address.removeprefix("https://").removeprefix("http://").removeprefix("www.").removesuffix("/")
-
-
-def software(record: Record) -> str:
-    """The bot or the browser, with a question mark for a browser that behaves like a bot."""
-    name = text_of(record, "bot") or text_of(record, "agent")
-    return f"{name or 'bot'}?" if record.get("suspect") and not record.get("bot") else name
 
 
 @lru_cache(maxsize=4096)

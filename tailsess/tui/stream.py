@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from tailsess.analytics.labels import client_label, software_label, text_of
 from tailsess.tui import columns
-from tailsess.tui.columns import Record, text_of
+from tailsess.tui.columns import Record
 from tailsess.tui.spelling import brief, cells, fit, pad, span
 
 # The terminal's own sixteen colours, which its owner has chosen to suit its background.
@@ -85,11 +86,11 @@ class Stream:
         middle = self._session if kind == "session" else self._begin if kind == "begin" else self._request
         widths, robot = self._widths, bool(record.get("bot"))
         software_style = MAGENTA if robot else YELLOW if record.get("suspect") else DIM
-        software = columns.software(record)
+        software = software_label(record)
         referrer = columns.referrer(record)
         row = (
             self.paint(clock.ljust(8), DIM),
-            self.paint(pad(columns.client(record), widths.client), MAGENTA if robot else CYAN),
+            self.paint(pad(client_label(record), widths.client), MAGENTA if robot else CYAN),
             *middle(record),
             self.paint(pad(referrer, widths.referrer), GREEN if referrer else ""),
             self.paint(fit(software, widths.software), software_style),
