@@ -1,10 +1,47 @@
 """Options for what is told of a visitor, and what is withheld."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from tailsess.config.option import choice, option
+from tailsess.config.option import choice, integer, option, some_of, text, texts
+
+_SHORTEST_SECRET = 16
+
+
+def _secret(value: Any) -> str:
+    if len(secret := text(value)) < _SHORTEST_SECRET:
+        raise ValueError(f"expected at least {_SHORTEST_SECRET} characters, as from `openssl rand -hex 32`")
+    return secret
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class VisitorOptions:
-    anonymize: str = option("off", choice("off", "mask", "hash"), "off|mask|hash", "Hide client addresses.")
+    anonymize: str = option(
+        "off",
+        choice("off", "mask", "hash"),
+        "off|mask|hash",
+        "Cut every address to its network, or replace it by a hash that changes daily. Default: off.",
+    )
+    anonymize_secret: str | None = option(
+        None,
+        _secret,
+        "TEXT",
+        "Keys the hashes, ids and visitors under --anonymize. Default: random, kept in the state if any.",
+        secret=True,
+    )
+    enrich: tuple[str, ...] = option(
+        (),
+        some_of("browser", "campaign", "path"),
+        "KINDS",
+        "Add to sessions: browser (with OS and device), campaign (utm_*), path (pages seen). Default: none.",
+    )
+    max_click_path: int = option(
+        50, integer(1, 1000), "N", "How many of a session's first pages its click path holds. Default: 50."
+    )
+    geoip: tuple[str, ...] = option(
+        (),
+        texts,
+        "FILE",
+        "A MaxMind-format file for country, city and ASN. Repeatable. Default: none.",
+        repeatable=True,
+    )

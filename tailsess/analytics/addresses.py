@@ -1,0 +1,66 @@
+"""Finds IP addresses wherever they stand in a text. In doubt, it takes a thing for an address."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+_DOT = r"(?:\.|%(?:25){0,3}2e)"
+_COLON = r"(?::|%(?:25){0,3}3a)"
+_OCTET = r"(?:25[0-5]|2[0-4]\d|[01]?\d?\d)"
+_ROUTED = r"[23f][0-9a-f]{3}"
+_FLAGS = re.ASCII | re.IGNORECASE
+
+# An IPv4 address needs no boundary: what precedes it may be an escape such as `%20`, and a port or a
+# cookie's serial may follow it.
+_DOTTED = re.compile(rf"((?:{_OCTET}{_DOT}){{3}})\d+(?:{_DOT}\d+(?![a-z]))*", _FLAGS)
+# As in ec2-192-0-2-7.compute.example.com and ip-192-0-2-7, but not in /1-2-3-4-steps.html.
+_DASHED = re.compile(
+    rf"((?:{_OCTET}-){{3}})\d+(?=[\w-]{{0,63}}\.[\w-]{{1,63}}\.[a-z])|(?<=\bip-)((?:{_OCTET}-){{3}})\d+",
+    _FLAGS,
+)
+_COLONED = re.compile(
+    rf"(?:{_ROUTED}|(?<![0-9a-z])[0-9a-f]{{0,4}})(?:{_COLON}[0-9a-f]*){{2,}}(?:(?:{_DOT}\d+){{3}})?", _FLAGS
+)
+_COLONS = re.compile(_COLON, _FLAGS)
+_STARTS_ROUTED = re.compile(_ROUTED, _FLAGS)
+_MAY_HOLD_ONE = re.compile(r"[.-]\d+[.-]\d+[.-]\d|:[0-9a-f]*:|%(?:25|2e|3a)", _FLAGS)
+
+
+class Found(NamedTuple):
+    address: str
+    masked: str
+    """Its network: the first 24 bits of IPv4, the first 48 of IPv6."""
+    before: str
+    """The few characters that precede it."""
+
+
+def replace_addresses(text: str, replacement: Callable[[Found], str]) -> str:
+    if not _MAY_HOLD_ONE.search(text):
+        return text
+
+    def replace(match: re.Match[str], masked: str | None) -> str:
+        before = match.string[max(0, match.start() - 3) : match.start()]
+        return match[0] if masked is None else replacement(Found(match[0], masked, before))
+
+    text = _COLONED.sub(lambda match: replace(match, _masked_ipv6(match[0])), text)
+    text = _DOTTED.sub(lambda match: replace(match, match[1] + "0"), text)
+    return _DASHED.sub(lambda match: replace(match, (match[1] or match[2]) + "0"), text)
+
+
+def mask_addresses(text: str) -> str:
+    return replace_addresses(text, lambda found: found.masked)
+
+
+def _masked_ipv6(candidate: str) -> str | None:
+    """None for a time, a MAC address or `a::b`, and for `::ffff:192.0.2.7`, which is masked as IPv4."""
+    groups = _COLONS.split(candidate)
+    if not any(map(str.isdigit, "".join(groups))) or (
+        not groups[0] and not groups[-1].isalnum() and groups[-1]
+    ):
+        return None
+    shortened = "" in groups[1:-1]
+    cut_off = len(groups) > 4 and _STARTS_ROUTED.match(groups[0])
+    if not (shortened or cut_off or len(groups) > 6):
+        return None
+    network = groups[:3]
+    return ":".join(network[: network.index("")] if "" in network else network) + "::"

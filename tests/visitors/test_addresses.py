@@ -1,0 +1,64 @@
+import ipaddress
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tailsess.analytics.addresses import mask_addresses
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("192.0.2.77", "192.0.2.0"),
+        ("192.0.2.77:8080, 198.51.100.9", "192.0.2.0:8080, 198.51.100.0"),
+        ("/whois/192.0.2.77.json", "/whois/192.0.2.0.json"),
+        ("q=from%20192%2E0%2E2%2E77", "q=from%20192%2E0%2E2%2E0"),
+        ("Apache=192.0.2.77.1181234567", "Apache=192.0.2.0"),
+        ("192.000.002.077", "192.000.002.0"),
+        ("ec2-192-0-2-77.compute.example.com", "ec2-192-0-2-0.compute.example.com"),
+        ("ip-10-1-2-77", "ip-10-1-2-0"),
+        ("::ffff:192.0.2.77", "::ffff:192.0.2.0"),
+        ("::ffff:c000:24d", "::"),
+        ("::1", "::"),
+        ("2001:db8::77", "2001:db8::"),
+        ("2001:0DB8:00AA:1:2:3:4:5", "2001:0DB8:00AA::"),
+        ("2001:db8:aa:1:2:3:192.0.2.77", "2001:db8:aa::"),
+        ('for="[2001:db8:aa:1::77]:4711"', 'for="[2001:db8:aa::]:4711"'),
+        ("ip=2001%253Adb8%253Aaa%253A%253A77", "ip=2001:db8:aa::"),
+        ("client2001:db8:aa::77", "client2001:db8:aa::"),
+        ("cut at 2001:db8:aa:1:2:3", "cut at 2001:db8:aa::"),
+    ],
+)
+def test_an_address_is_cut_to_its_network(text, masked):
+    assert mask_addresses(text) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Chrome/120.0.0.0 Edg/120.0.2210.91",
+        "[28/May/2026:20:26:40 +0000] 2026-05-28T20:26:40.123+02:00",
+        "/docs/std::vector /pod/Foo::Bar /a::b",
+        "/2026-05-28-12/1-2-3-4-steps.html",
+        "00:1a:2b:3c:4d:5e",
+        "v1.2.3",
+    ],
+)
+def test_other_text_is_left_alone(text):
+    assert mask_addresses(text) == text
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.ip_addresses(v=4) | st.ip_addresses(network="2000::/3") | st.ip_addresses(network="fc00::/6"),
+    st.sampled_from(["", "x", "1.", "7", "%20", "ip:", "[", "/", "::"]),
+    st.sampled_from(["", "x", ".1", ".5th", ":80", "]", "/24", ".html"]),
+)
+def test_only_the_network_is_left(address, before, after):
+    network = ipaddress.ip_network((address, 24 if address.version == 4 else 48), strict=False)
+    assert ipaddress.ip_address(mask_addresses(str(address))) == network.network_address
+    if address != network.network_address:
+        for spelling in (str(address), address.exploded, quote(str(address))):
+            assert spelling not in mask_addresses(before + spelling + after)
