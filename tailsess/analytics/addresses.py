@@ -15,7 +15,8 @@ _FLAGS = re.ASCII | re.IGNORECASE
 _DOTTED = re.compile(rf"((?:{_OCTET}{_DOT}){{3}})\d+(?:{_DOT}\d+(?![a-z]))*", _FLAGS)
 # As in ec2-192-0-2-7.compute.example.com and ip-192-0-2-7, but not in /1-2-3-4-steps.html.
 _DASHED = re.compile(
-    rf"((?:{_OCTET}-){{3}})\d+(?=[\w-]{{0,63}}\.[\w-]{{1,63}}\.[a-z])|(?<=\bip-)((?:{_OCTET}-){{3}})\d+",
+    rf"(?<!ec)((?:{_OCTET}-){{3}})\d{{1,3}}(?:-\d{{1,3}}){{0,3}}(?=[\w-]{{0,63}}\.[\w-]{{1,63}}\.[a-z])"
+    rf"|(?<=\bip-)((?:{_OCTET}-){{3}})\d+",
     _FLAGS,
 )
 _COLONED = re.compile(
