@@ -28,9 +28,6 @@ class Handle(Protocol):
         Waits for as long as the disk is full, and is safe to cancel.
         """
 
-    async def stored(self, space: str, first: str = "", last: str | None = None) -> dict[str, bytes]:
-        """The values named from `first` to `last` inclusive, in order, with all that `changes` has given."""
-
     def subscribe(self, listener: Callable[[bytes], None]) -> AbstractContextManager[None]:
         """Within the context, call `listener` with the JSON lines of each commit. It must not block."""
 
