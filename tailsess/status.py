@@ -1,6 +1,11 @@
 """A snapshot of a running daemon, behind the API, the metrics, the views and the service manager's status."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from tailsess.sessions.pipeline import Pipeline
 
 
 class SinkStatus(Struct, frozen=True):
@@ -40,3 +45,18 @@ class Status(Struct, frozen=True, kw_only=True):
     paused: str | None = None
     """Why reading has stopped for now: a full spool or a full disk."""
     state_dir: str | None = None
+
+
+def counted(pipeline: "Pipeline") -> Status:
+    """The part of a status that the pipeline knows."""
+    counts, engine = pipeline.counts, pipeline.engine
+    return Status(
+        log_time=engine.log_time(),
+        lines=counts.lines,
+        requests=counts.requests,
+        skipped=dict(counts.skipped),
+        passed_over=dict(counts.passed_over),
+        late=counts.late,
+        open_sessions=engine.open_count,
+        closed=dict(counts.closed),
+    )

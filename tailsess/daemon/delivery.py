@@ -41,7 +41,7 @@ class Delivery:
             sink.reopen()
 
     async def drain(self, asked: Callable[[], int | None]) -> None:
-        """End the feeds, and let the sinks deliver their backlogs until `GRACE` after they were `asked` to stop.
+        """End the feeds, and let the sinks deliver their backlogs until `GRACE` after a stop is `asked`.
 
         With state, what a sink leaves stays in the outbox, so a failing one is not waited for. Without, it
         would be lost, so a sink is given for as long as it makes progress.

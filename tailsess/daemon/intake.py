@@ -22,6 +22,10 @@ class Outcome(NamedTuple):
     exhausted: bool
 
 
+def _nothing(stream: str) -> bool:
+    return False
+
+
 class Intake:
     def __init__(self, stage: Stage, clock: Clock) -> None:
         self.stage = stage
@@ -61,18 +65,20 @@ class Intake:
             self.stage.feed(Chunk(stream, label, b"", Progress.AT_END), self._clock.now())
         self._awaited.clear()
 
-    async def read_round(self) -> Outcome:
+    async def read_round(self, *, paused: bool = False) -> Outcome:
+        """While `paused`, sources hand over no lines, but get to notice rotations and hold on to files."""
+        wanted = _nothing if paused else self.stage.wants
         # A round that fails keeps the lock, so that its half-done work can never be committed.
         await self.between_rounds.acquire()
         # Only what was written before this moment is sure to have been read when the polls return.
         before = self._clock.now()
-        rounds = [await source.poll(self.stage.wants) for source in self.sources]
+        rounds = [await source.poll(wanted) for source in self.sources]
         after = self._clock.now()
         for polled in rounds:
             for chunk in polled.chunks:
                 self._feed(chunk, after)
         self.stage.drain(after)
-        if at_end := all(polled.at_end for polled in rounds):
+        if at_end := not paused and all(polled.at_end for polled in rounds):
             self.stage.tick(before)
         self.between_rounds.release()
         exhausted = bool(rounds) and all(polled.exhausted for polled in rounds)

@@ -1,7 +1,6 @@
 """When to read: at once while behind, in paced rounds while live, and not at all without room for records."""
 
 import asyncio
-from contextlib import suppress
 
 from tailsess import log
 from tailsess.config.option import SECOND
@@ -85,9 +84,12 @@ class Reader:
             self._report(await self._spool_problem())
             if not (self.paused or committer.problem or committer.gathered >= 2 * BATCH_SIZE):
                 return
-            with suppress(TimeoutError):  # Nothing announces that a disk has room again.
-                async with asyncio.timeout(1):
+            try:
+                async with asyncio.timeout(1):  # Nothing announces that a disk has room again.
                     await committer.progress.wait()
+            except TimeoutError:
+                await self._intake.read_round(paused=True)
+                committer.after_round(hurry=False)
 
     async def _spool_problem(self) -> str | None:
         outbox = self._committer.outbox

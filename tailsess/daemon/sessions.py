@@ -10,7 +10,7 @@ from tailsess.sessions.extension import Extension
 from tailsess.sinks.sink import Sink
 from tailsess.sources.setup import make_sources
 from tailsess.sources.source import Source
-from tailsess.status import Status
+from tailsess.status import Status, counted
 from tailsess.store.store import Store
 
 
@@ -45,14 +45,4 @@ class SessionJob:
         reconfigure(self.stage, settings, secret=self._secret, extensions=self._extensions)
 
     def figures(self) -> Status:
-        counts, engine = self.stage.counts, self.stage.engine
-        return Status(
-            log_time=engine.log_time(),
-            lines=counts.lines,
-            requests=counts.requests,
-            skipped=dict(counts.skipped),
-            passed_over=dict(counts.passed_over),
-            late=counts.late,
-            open_sessions=engine.open_count,
-            closed=dict(counts.closed),
-        )
+        return counted(self.stage)

@@ -1,4 +1,4 @@
-"""The state as an SQLite file: named values, the journal of open sessions, and the outbox. All calls block."""
+"""The state as an SQLite file: named values, the journal of open sessions, and the outbox. Calls block."""
 
 import os
 import sqlite3

@@ -47,9 +47,10 @@ class Store:
         Blocks for as long as that commit's write takes, so it is for occasional reads.
         """
         values: dict[str, bytes | None] = dict(self._database.values(space, first, last))
-        for name, data in self._unwritten.get(space, {}).items():
+        unwritten = self._unwritten.get(space, {})
+        for name in unwritten.keys() & {first} if first == last else unwritten:
             if first <= name and (last is None or name <= last):
-                values[name] = data
+                values[name] = unwritten[name]
         return {name: data for name, data in sorted(values.items()) if data is not None}
 
     async def write(self, transaction: Transaction) -> None:

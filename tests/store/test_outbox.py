@@ -1,0 +1,35 @@
+import random
+from unittest.mock import Mock
+
+from tailsess.store.outbox import Outbox
+from tailsess.store.store import open_store
+from tailsess.store.transaction import Transaction
+from tests.daemon.parts import virtual
+
+
+@virtual
+async def test_a_feed_gives_the_same_lines_from_memory_and_from_disk(monkeypatch):
+    monkeypatch.setattr("tailsess.store.outbox.TAIL_SIZE", 300)
+    monkeypatch.setattr("tailsess.store.database.OUTBOX_ROW", 100)
+    rng, written, read = random.Random(1), b"", b""
+    with open_store(None) as store:
+        outbox = Outbox(store, {}, Mock())
+        outbox.serve(["a"])
+        feed = outbox.feeds["a"]
+        for _ in range(500):
+            records = b"".join(b"%d\n" % rng.getrandbits(rng.randrange(300)) for _ in range(rng.randrange(6)))
+            outbox.add_to(transaction := Transaction(), records)
+            await store.write(transaction)
+            while len(read) < len(written) and rng.random() < 0.6:
+                lines = await feed.read(len(read), limit := rng.choice([1, 50, 1000]))
+                assert lines.endswith(b"\n")
+                assert len(lines) <= limit or lines.count(b"\n") == 1
+                read += lines
+                assert written.startswith(read)
+                feed.advance(len(read))
+            outbox.release(records)
+            written += records
+        feed.end()
+        while lines := await feed.read(len(read), 1000):
+            read += lines
+    assert read == written
