@@ -1,10 +1,13 @@
-"""One condition over a request's fields or a written record, for whatever filters them."""
+"""A condition over a request's fields or a written record, for whatever filters them."""
 
-from collections.abc import Collection
+# Compiled by mypyc.
+
+from collections.abc import Collection, Sequence
 from typing import Any
 
+from tailsess.rules.conditions import Junction
 from tailsess.rules.lowering import Lowering
-from tailsess.rules.nodes import TRUE, Node
+from tailsess.rules.nodes import FALSE, TRUE, Node
 from tailsess.rules.parser import parse_expression
 from tailsess.rules.scope import Scope, Variables
 from tailsess.rules.syntax import Problems
@@ -14,13 +17,13 @@ class Expression:
     def __init__(self, node: Node, fields: frozenset[str]) -> None:
         self.fields = fields
         """The names that it reads."""
+        self.scope = Scope(Variables(), Variables())
         self._node = node
         self._reads_metadata = "metadata" in fields
-        self._scope = Scope(Variables(), Variables())
 
     def matches(self, fields: dict[str, Any]) -> bool:
         """Null does not match."""
-        scope = self._scope
+        scope = self.scope
         scope.fields = fields
         if self._reads_metadata:
             metadata = fields.get("metadata")
@@ -30,15 +33,25 @@ class Expression:
     @property
     def errors(self) -> int:
         """How many run-time errors have given null."""
-        return self._scope.faults
+        return self.scope.faults
 
 
 def compile_expression(text: str, source_name: str, known: Collection[str] | None = None) -> Expression:
     """Raises UsageError with every problem, among them a field that is not `known`, if that is given."""
+    return compile_expressions([text], source_name, known, needs_all=True)
+
+
+def compile_expressions(
+    texts: Sequence[str], source_name: str, known: Collection[str] | None, *, needs_all: bool
+) -> Expression:
+    """One that matches when all of them do, or else when any does."""
     problems = Problems()
-    tree = parse_expression(text, source_name, problems)
-    lowering = Lowering(problems, known, ["metadata"], "use a field, such as requests or duration")
-    node = tree and lowering.condition(tree)
+    lowering = Lowering(problems, known, ["metadata"], "use the record's fields")
+    nodes: list[Node] = []
+    for number, text in enumerate(texts, 1):
+        tree = parse_expression(text, source_name if len(texts) == 1 else f"{source_name} {number}", problems)
+        if tree is not None:
+            nodes.append(lowering.condition(tree))
     problems.raise_any()
-    assert node is not None
+    node = nodes[0] if len(nodes) == 1 else Junction("", FALSE if needs_all else TRUE, nodes)
     return Expression(node, frozenset(lowering.fields | lowering.variables))

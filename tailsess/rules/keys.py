@@ -1,0 +1,59 @@
+"""The keys of sessions that rules define, and what their rows carry from one stage to the next."""
+
+# Compiled by mypyc.
+
+from typing import Final
+
+from msgspec import json
+
+from tailsess.rules.nodes import Node
+from tailsess.rules.scope import Scope
+
+DEFAULT_PROFILE: Final = "default"
+"""The profile of sessions made by --key, when there is no @Session."""
+
+# A row may be stored, and the rules replaced, before a session sees it. Records leave out these names.
+TIMEOUT_FIELD: Final = "\0timeout"
+IDENTIFIER_FIELD: Final = "\0identifier"
+
+_START: Final = b'"profile":'
+_LONGEST_TIMEOUT_MS: Final = 36_500 * 86_400_000
+
+
+class Opener:
+    """The columns of an @Session or an @SubSession."""
+
+    def __init__(self, profile: str, identifier: Node, timestamp: Node | None, duration: Node | None) -> None:
+        self.profile = profile
+        self.identifier = identifier
+        self.timestamp = timestamp
+        self.duration = duration
+        self._start = _START + json.encode(profile)
+
+    def key(self, identifier: str, hidden: bool) -> bytes:
+        """What follows a NUL is never written, and --anonymize stores only a digest of it."""
+        return self._start + (b"\0" if hidden else b',"identifier":') + json.encode(identifier)
+
+
+def read_key(key: bytes) -> tuple[str, str | None]:
+    """Its profile, and its identifier unless that is hidden."""
+    if not key.startswith(_START):
+        return DEFAULT_PROFILE, None
+    members = json.decode(b"{" + key.partition(b"\0")[0] + b"}")
+    return members["profile"], members.get("identifier")
+
+
+def timeout_from(duration: Node | None, scope: Scope) -> int:
+    """A `_duration_` in microseconds, or 0 if it is null."""
+    if duration is None:
+        return 0
+    milliseconds = duration.number(scope)
+    if milliseconds is None:
+        return 0
+    if isinstance(milliseconds, int):
+        if 0 < milliseconds <= _LONGEST_TIMEOUT_MS:
+            return milliseconds * 1000
+    if 0 <= milliseconds <= _LONGEST_TIMEOUT_MS:
+        return max(1, round(milliseconds * 1000))
+    scope.fault(duration.place, "_duration_ must be from 0 ms to 100 years")
+    return 0
