@@ -59,7 +59,7 @@ def error(message: str, /, **details: object) -> None:
 
 
 def emit(level: str, message: str, details: dict[str, object]) -> None:
-    dropped = _limiter.admit(message)
+    dropped = 0 if level == "debug" else _limiter.admit(message)  # Rules ask for these one by one.
     if dropped is not None:
         repeats = {"repeats_dropped": dropped} if dropped else {}
         _write(getattr(_logger(), level)(message, **details, **repeats))

@@ -24,7 +24,10 @@ ASSET: Final = 2
 ROBOTS_TXT: Final = 4
 FRACTIONAL: Final = 8
 """The stamp is written with fractions of a second."""
-_DIGESTED: Final = 16
+DIGESTED: Final = 16
+"""In place of the line's span, the row has its digest."""
+REPEATED: Final = 32
+"""A further copy of a request that belongs to several session profiles."""
 
 NO_KEY: Final = b""
 """The key of a request that belongs to no session."""
@@ -142,7 +145,7 @@ class Request:
 
     def digest(self) -> i64:
         """A hash of the line as it was logged."""
-        if self.flags() & _DIGESTED:
+        if self.flags() & DIGESTED:
             return self._word(_LINE)
         whole: int = xxh3_64_intdigest(self._text(_LINE))
         return whole >> 2
@@ -185,7 +188,7 @@ def extract(requests: list[Request]) -> Batch:
             len(keys),
             (request.line_number() - 1) & _LOW_HALF,
             request.status(),
-            request.flags() | _DIGESTED,
+            request.flags() | DIGESTED,
             request.size(),
             _append(data, request.path()),
             _append(data, without_query(request.referrer())),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from mypy_extensions import i64, mypyc_attr
 
 from tailsess.formats.batch import Batch, Request
+from tailsess.sessions.notices import Notice
 from tailsess.sessions.session import Session
 
 if TYPE_CHECKING:
@@ -22,6 +23,9 @@ class Extension:
         """The space that its `changes` are stored in."""
         self.fields: frozenset[str] = frozenset()
         """The named fields that it reads from requests."""
+        self.all_fields = False
+        self.writes: frozenset[str] = frozenset()
+        """The names that it adds to session records."""
         self.supplies_key = False
         self.supplies_time = False
         self.sees_requests = False
@@ -47,6 +51,15 @@ class Extension:
     def closing(self, engine: "Engine", session: Session, extra: dict[str, Any]) -> bool:
         """What goes into `extra` goes into the `session` record. False keeps it from being written."""
         return True
+
+    def succeed(self, old: "Extension") -> None:
+        """On a reload, take over from the extension of the same name."""
+
+    def take_notices(self) -> list[Notice]:
+        return []
+
+    def counters(self) -> dict[str, int]:
+        return {}
 
     def changes(self) -> dict[str, bytes | None]:
         """Its own state that changed since the last call, committed with the positions. None deletes."""

@@ -4,9 +4,10 @@
 
 from typing import Any, Final
 
-from mypy_extensions import i64
+from mypy_extensions import i32, i64, mypyc_attr
 
-from tailsess.sessions.bots import Bot
+from tailsess.formats.batch import PAGE, Request, without_query
+from tailsess.sessions.bots import Bot, suspicion
 
 TIMEOUT: Final = "timeout"
 MAX_DURATION: Final = "max_duration"
@@ -14,32 +15,184 @@ END_OF_INPUT: Final = "end_of_input"
 SHUTDOWN: Final = "shutdown"
 EVICTED: Final = "evicted"
 
+NEVER: Final = 1 << 61
+"""Later than any time, with room to add to it."""
 
+_SHARED_TEXTS_LIMIT: Final = 4096
+_SHARED_TEXT_LENGTH: Final = 256
+_shared_texts: Final[dict[bytes, bytes]] = {}
+
+
+def shared(text: bytes) -> bytes:
+    """One copy of a popular path or referrer, however many sessions keep it."""
+    if not text or len(text) > _SHARED_TEXT_LENGTH:
+        return text
+    known = _shared_texts.get(text)
+    if known is not None:
+        return known
+    if len(_shared_texts) >= _SHARED_TEXTS_LIMIT:
+        _shared_texts.clear()
+    _shared_texts[text] = text
+    return text
+
+
+class Held:
+    """A request that waits until it is certain which session it belongs to."""
+
+    def __init__(self, request: Request, order: i64) -> None:
+        self.request = request
+        self.order = order
+
+
+class Rare:
+    """What most sessions do without."""
+
+    def __init__(self) -> None:
+        self.timeout: i64 = 0
+        self.held: list[Held] | None = None
+        self.earliest_held: i64 = NEVER
+        self.was_cut_short = False
+        self.older: Session | None = None
+        """Another open session of the same key, at another time."""
+        self.parent: Session | None = None
+        self.children: dict[bytes, Session] | None = None
+        self.notes: dict[str, Any] | None = None
+        self.id = b""
+
+
+# Acyclic keeps a million of these out of the garbage collector's sight.
+@mypyc_attr(acyclic=True)
 class Session:
-    """Times are microseconds since 1970. Texts are as logged, and empty for null."""
+    """Times are microseconds since 1970. Texts are as logged, and empty for null.
 
-    key: bytes
-    order: i64
-    """Rank of first appearance; unique."""
-    first: i64
-    last: i64
-    requests: i64
-    pages: i64
-    size: i64
-    errors: i64
-    flags: i64
-    """Every flag that any of its requests had."""
-    entry: bytes
-    exit: bytes
-    referrer: bytes
-    bot: Bot | None
+    A session with no requests is a placeholder that only holds requests back.
+    """
 
-    def timeout(self) -> i64:
-        raise NotImplementedError
+    def __init__(self, key: bytes, order: i64, time: i64) -> None:
+        self.key = key
+        self.order = order
+        """Rank of first appearance; unique."""
+        self.opening: i64 = 0
+        """The digest of its opening line."""
+        self.first = time
+        self.last = time
+        self.requests: i64 = 0
+        self.pages: i64 = 0
+        self.size: i64 = 0
+        self.errors: i64 = 0
+        self.entry = b""
+        self.entry_time: i64 = 0
+        self.exit = b""
+        self.exit_time: i64 = 0
+        self.referrer = b""
+        self.bot: Bot | None = None
+        self.rare: Rare | None = None
+        self.slot: i64 = NEVER
+        """Where it waits in its timeline's wheel."""
+        self.timeline: i32 = 0
+        self.lane: i32 = 0
+        """The lane that last fed it."""
+        self.flags: i32 = 0
+        """Every flag that any of its requests had."""
+        self.closed = False
+        self.changed = False
+        self.saved = False
+
+    def count(self, request: Request) -> None:
+        time = request.time()
+        if time < self.first or self.requests == 0:
+            self.first = time
+            self.referrer = shared(without_query(request.referrer()))
+        if time > self.last:
+            self.last = time
+        self.requests += 1
+        size = self.size + request.size()
+        self.size = size if size < NEVER else NEVER
+        if request.status() >= 400:
+            self.errors += 1
+        flags = request.flags()
+        self.flags |= i32(flags)
+        if flags & PAGE:
+            self._count_page(request, time)
+
+    def _count_page(self, request: Request, time: i64) -> None:
+        self.pages += 1
+        if self.pages == 1:
+            self.entry = self.exit = shared(request.path())
+            self.entry_time = self.exit_time = time
+        elif time >= self.exit_time:
+            self.exit = request.path()
+            self.exit_time = time
+        elif time < self.entry_time:
+            self.entry = request.path()
+            self.entry_time = time
+
+    def suspect(self) -> str | None:
+        """Why it looks like a crawler, though its agent names none."""
+        return None if self.bot is not None else suspicion(self.flags, self.pages, self.last - self.first)
+
+    def more(self) -> Rare:
+        rare = self.rare
+        if rare is None:
+            rare = self.rare = Rare()
+        return rare
+
+    def own_timeout(self) -> i64:
+        """0 unless a rule has set one. `Engine.timeout_of` gives the one in force."""
+        rare = self.rare
+        return 0 if rare is None else rare.timeout
+
+    def earliest_held(self) -> i64:
+        rare = self.rare
+        return NEVER if rare is None else rare.earliest_held
+
+    def hold(self, held: Held) -> None:
+        rare = self.more()
+        if rare.held is None:
+            rare.held = []
+        rare.held.append(held)
+        rare.earliest_held = min(rare.earliest_held, held.request.time())
+
+    def held(self) -> list[Held]:
+        """In log order."""
+        rare = self.rare
+        return [] if rare is None or rare.held is None else rare.held
+
+    def take_held(self) -> list[Held]:
+        held = self.held()
+        rare = self.more()
+        rare.held = None
+        rare.earliest_held = NEVER
+        return held
+
+    def older(self) -> "Session | None":
+        rare = self.rare
+        return None if rare is None else rare.older
 
     def parent(self) -> "Session | None":
-        raise NotImplementedError
+        rare = self.rare
+        return None if rare is None else rare.parent
+
+    def children(self) -> "dict[bytes, Session] | None":
+        rare = self.rare
+        return None if rare is None else rare.children
 
     def notes(self) -> dict[str, Any]:
         """What extensions remember, each under its own names. Saved with the session, as MessagePack."""
-        raise NotImplementedError
+        rare = self.more()
+        if rare.notes is None:
+            rare.notes = {}
+        return rare.notes
+
+
+def in_order(sessions: list[Session]) -> list[Session]:
+    """Sort by first appearance."""
+    for index in range(1, len(sessions)):
+        if sessions[index - 1].order > sessions[index].order:
+            sessions.sort(key=_order)
+            break
+    return sessions
+
+
+def _order(session: Session) -> int:
+    return session.order

@@ -1,0 +1,1 @@
+"""Finished logs through the engine, as fast as they can be read."""

@@ -1,0 +1,112 @@
+"""Feeds finished logs to a pipeline, each as fast as the merge by time takes it."""
+
+import os
+import resource
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from tailsess import log
+from tailsess.config.settings import Settings
+from tailsess.errors import TailsessError
+from tailsess.replay.inputs import Block, LogFile, find_logs
+from tailsess.replay.parsers import Guess, ParserPool
+from tailsess.sessions.chunk import Chunk, Progress
+from tailsess.sessions.pipeline import Pipeline
+from tailsess.sessions.session import END_OF_INPUT
+
+BLOCK_SIZE = 256 << 10
+SMALLEST_BLOCK = 8 << 10
+READ_AHEAD = 16 << 20
+"""Bytes, over all the files that overlap in time."""
+PARALLEL_FROM = 4 << 20
+MOST_DEFAULT_JOBS = 4
+"""One process makes the sessions, and more than three cannot keep it any busier."""
+
+
+def replay(settings: Settings, pipeline: Pipeline) -> Iterator[bytes]:
+    """JSON lines, in blocks. A damaged or unreadable log raises once the others' sessions are out."""
+    run = Replay(find_logs(settings.logs), pipeline, settings.jobs)
+    yield from run.records()
+    run.raise_faults()
+
+
+class Replay:
+    def __init__(self, files: list[LogFile], pipeline: Pipeline, jobs: int | None) -> None:
+        self.files = files
+        self.pipeline = pipeline
+        self.size = sum(file.size for file in files)
+        self.on_progress: Callable[[int], None] = lambda advanced: None
+        if jobs is None:
+            jobs = min(_usable_cores(), MOST_DEFAULT_JOBS) if self.size >= PARALLEL_FROM else 1
+        _prepare_process()
+        self._pool = ParserPool(pipeline.parts.plan, jobs - 1)  # Forks, so before any thread starts.
+        self._ahead: dict[str, deque[Guess]] = {}
+        """For each file that is past its first block and not finished."""
+
+    def records(self) -> Iterator[bytes]:
+        pipeline = self.pipeline
+        try:
+            unfinished = {file.path: file for file in self.files if self._begin(file)}
+            while unfinished:
+                for name in pipeline.awaited():
+                    if not self._continue(unfinished[name]):
+                        del unfinished[name], self._ahead[name]
+                pipeline.drain(0)
+                yield from self._output()
+            for _ in pipeline.finish_gradually(END_OF_INPUT):
+                yield from self._output()
+        finally:
+            self._pool.close()
+
+    def raise_faults(self) -> None:
+        if faults := [file.damage for file in self.files if file.damage] + self.pipeline.intake.unreadable:
+            raise TailsessError("\n".join(faults))
+
+    def _output(self) -> Iterator[bytes]:
+        for notice in self.pipeline.take_notices():
+            if notice.level != "error":  # Those end the run, in `raise_faults`.
+                log.emit(*notice)
+        if lines := self.pipeline.take_records():
+            yield lines
+
+    def _begin(self, file: LogFile) -> bool:
+        """Read enough to know when the file starts. It may be long before its turn comes."""
+        block = self._read(file, SMALLEST_BLOCK)
+        file.rest()
+        self.pipeline.feed(_chunk(file, block), 0)
+        return not block.is_last
+
+    def _continue(self, file: LogFile) -> bool:
+        ahead = self._ahead.setdefault(file.path, deque())
+        parser = self.pipeline.stream(file.path, file.label).parser
+        depth = max(self._pool.depth // len(self._ahead), 2) if self._pool.depth else 1
+        size = max(min(READ_AHEAD // (depth * len(self._ahead)), BLOCK_SIZE), SMALLEST_BLOCK)
+        state = parser.save()
+        while len(ahead) < depth and not file.at_end:
+            ahead.append(Guess(self._read(file, size), state))
+        block, parsed = self._pool.take(ahead, parser)
+        self.pipeline.feed(_chunk(file, block), 0, parsed)
+        return not block.is_last
+
+    def _read(self, file: LogFile, size: int) -> Block:
+        before = file.position
+        block = file.read(size)
+        self.on_progress(file.position - before)
+        return block
+
+
+def _chunk(file: LogFile, block: Block) -> Chunk:
+    progress = Progress.FINISHED if block.is_last else Progress.MORE
+    return Chunk(file.path, file.label, block.data, progress, too_long=block.too_long)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _prepare_process() -> None:
+    # Once glibc has freed a large block it keeps smaller ones, and does not fault each one in afresh.
+    bytes(READ_AHEAD)
+    with suppress(ValueError, OSError):  # Files that overlap in time are open together.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

@@ -1,0 +1,83 @@
+"""One stream's parsed requests, on their way into the engine."""
+
+# Compiled by mypyc.
+
+from typing import Final
+
+from mypy_extensions import i32, i64
+
+from tailsess.formats.batch import Batch, Request
+from tailsess.sessions.session import NEVER
+
+LOOKAHEAD: Final = 2
+"""How many of the following lines may bear out a jump ahead."""
+
+
+class Arrival:
+    def __init__(self, batch: Batch, read_at: i64) -> None:
+        self.batch = batch
+        self.read_at = read_at
+
+
+class Lane:
+    def __init__(self, number: i32, label: str) -> None:
+        self.number = number
+        self.label = label
+        self.arrivals: list[Arrival] = []
+        self.index: i64 = 0
+        """The next row of the first arrival."""
+        self.queued: i64 = 0
+        self.behind = False
+        """Its source has more to read, so other lanes wait for it."""
+        self.finished = False
+        self.first: i64 = NEVER
+        """Its first stamp. Among equal stamps the older file goes first."""
+        self.previous: i64 = -NEVER
+        self.newest: i64 = -NEVER
+        self.newest_read_at: i64 = 0
+        self.late_run: i64 = 0
+        """How many lines in a row have been late."""
+        self.late_since: i64 = 0
+        """The number of the first of them."""
+        self.changed = False
+        """Since it was last saved."""
+
+    def push(self, batch: Batch, read_at: i64) -> None:
+        if batch.count():
+            self.arrivals.append(Arrival(batch, read_at))
+            self.queued += batch.count()
+            if self.first == NEVER:
+                self.first = batch.time(0)
+
+    def peek(self, ahead: i64) -> i64:
+        """The stamp of a queued row; the next one is 0 ahead."""
+        index = self.index + ahead
+        for arrival in self.arrivals:
+            if index < arrival.batch.count():
+                return arrival.batch.time(index)
+            index -= arrival.batch.count()
+        raise IndexError(ahead)
+
+    def step(self) -> None:
+        self.queued -= 1
+        self.index += 1
+        if self.index == self.arrivals[0].batch.count():
+            self.arrivals.pop(0)
+            self.index = 0
+
+    def waiting(self) -> list[tuple[int, list[Request]]]:
+        """The queued rows of each arrival, with the time that they were read."""
+        found: list[tuple[int, list[Request]]] = []
+        start: int = self.index
+        for arrival in self.arrivals:
+            rows = range(start, int(arrival.batch.count()))
+            found.append((arrival.read_at, [Request(arrival.batch, index) for index in rows]))
+            start = 0
+        return found
+
+    def is_idle(self) -> bool:
+        return not (self.behind or self.finished or self.queued)
+
+    def clock(self, wall: i64) -> i64:
+        """What time it is for the server that writes this stream."""
+        return self.newest + wall - self.newest_read_at

@@ -1,0 +1,46 @@
+"""The timer wheel: a heap of distinct times, each owning a slot of sessions."""
+
+# Compiled by mypyc.
+
+from heapq import heappop, heappush
+from typing import Final
+
+from mypy_extensions import i64
+
+from tailsess.sessions.session import NEVER, Session
+
+_SECOND: Final = 1_000_000
+
+
+class Wheel:
+    """A slot is never later than its sessions' deadlines, and a request never touches the wheel.
+
+    So whoever takes a slot looks at each session again. One whose `slot` differs has moved on.
+    """
+
+    def __init__(self) -> None:
+        self.slots: dict[int, list[Session]] = {}
+        self._times: list[int] = []
+        self.next_time: i64 = NEVER
+
+    def add(self, session: Session, deadline: i64, now: i64) -> None:
+        # Far deadlines share a slot for their second, or a log with fractions would need one for each.
+        time = deadline - deadline % _SECOND
+        if time <= now:
+            time = deadline
+        session.slot = time
+        key: int = time
+        slot = self.slots.get(key)
+        if slot is not None:
+            slot.append(session)
+            return
+        self.slots[key] = [session]
+        heappush(self._times, key)
+        if time < self.next_time:
+            self.next_time = time
+
+    def take(self) -> list[Session]:
+        """Remove the slot at `next_time`."""
+        slot = self.slots.pop(heappop(self._times))
+        self.next_time = self._times[0] if self._times else NEVER
+        return slot
