@@ -25,7 +25,11 @@ def build_pipeline(
 
 
 def reconfigure(
-    pipeline: Pipeline, settings: Settings, *, secret: bytes | None = None, extensions: Sequence[Extension] = ()
+    pipeline: Pipeline,
+    settings: Settings,
+    *,
+    secret: bytes | None = None,
+    extensions: Sequence[Extension] = (),
 ) -> None:
     """Changes nothing if it raises."""
     pipeline.reconfigure(build_parts(settings, secret=secret, extensions=extensions))
@@ -55,18 +59,17 @@ def build_parts(
         anonymizer = Anonymizer(settings, secret)
         labeller, redact, privacy = anonymizer.labeller, anonymizer.redact, [anonymizer]
 
-    added = frozenset(added_fields(settings))
-    known = fixed_fields(settings)
+    added = added_fields(settings)
     # Places and keys are made from true addresses. All that follows privacy sees none.
     chain = [
         *enrichers(settings),
-        *rule_extensions(settings, rules_text, known and known | added, between=privacy),
+        *rule_extensions(settings, rules_text, fixed_fields(settings), between=privacy, added_fields=added),
         *extensions,
     ]
     plan = Plan(
         settings,
         key=() if any(extension.supplies_key for extension in chain) else settings.key,
-        fields=frozenset().union(*(extension.fields for extension in chain)) - added,
+        fields=frozenset().union(*(extension.fields for extension in chain)) - set(added),
         all_fields="requests" in settings.emit or any(extension.all_fields for extension in chain),
         needs_time=not any(extension.supplies_time for extension in chain),
     )

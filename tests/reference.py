@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 COMPARED = (
-    "ip", "agent", "start", "end", "duration", "requests", "pages", "bytes", "errors", "entry", "exit", "referrer"
+    "ip", "agent", "start", "end", "duration", "requests", "pages", "bytes", "errors",
+    "entry", "exit", "referrer"
 )  # fmt: skip
 ASSET = re.compile(r"\.(css|js|map|png|jpe?g|gif|ico|svg|ttf|woff2?|eot|otf|mp4|webm|swf)$", re.IGNORECASE)
 

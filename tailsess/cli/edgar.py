@@ -6,7 +6,9 @@ PATH = click.Path(readable=False)
 @click.command("edgar")
 @click.argument("paths", nargs=-1, metavar="[LOG PERIOD_FILE OUTPUT]", type=PATH)
 @click.option("-i", "--input", "log", metavar="LOG", type=PATH, help="Default: input/log.csv.")
-@click.option("-p", "--period", metavar="PERIOD_FILE", type=PATH, help="Default: input/inactivity_period.txt.")
+@click.option(
+    "-p", "--period", metavar="PERIOD_FILE", type=PATH, help="Default: input/inactivity_period.txt."
+)
 @click.option("-o", "--output", metavar="OUTPUT", type=PATH, help="Default: output/sessionization.txt.")
 def command(paths: tuple[str, ...], log: str | None, period: str | None, output: str | None) -> None:
     """Make sessions from an SEC EDGAR log.

@@ -10,8 +10,8 @@ from tailsess.cli.flags import schema_flags
 def command(**flags: Any) -> None:
     """Make sessions from finished logs.
 
-    Logs may be plain, gzip, bzip2, xz or zstd, and - is standard input. They are merged by time, whatever order
-    they are named in.
+    Logs may be plain, gzip, bzip2, xz or zstd, and - is standard input. They are merged by time, whatever
+    order they are named in.
 
     \b
     Examples:

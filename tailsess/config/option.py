@@ -31,7 +31,7 @@ class Spec(NamedTuple):
 
 def option(
     default: T,
-    parse: Callable[[Any], T],
+    parse: Callable[[Any], T | None],
     metavar: str,
     help: str,
     *,

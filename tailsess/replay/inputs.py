@@ -44,7 +44,7 @@ class LogFile:
         self._offset += len(data)
         if self.size and self._raw:
             self.position = self._raw.tell()
-        return Block(*self._cutter.feed(data), is_last=False)
+        return Block(*self._cutter.feed(data), False)
 
     def _open(self) -> BinaryIO:
         self._raw = open(0 if self.path == "-" else self.path, "rb", closefd=self.path != "-")  # noqa: SIM115
@@ -78,7 +78,9 @@ def find_logs(patterns: Iterable[str]) -> list[LogFile]:
         except OSError as error:
             raise UsageError(f"Cannot read the log {path}: {error.strerror}.") from None
         if stat.S_ISDIR(status.st_mode):
-            raise UsageError(f"{path} is a folder: name the logs in it, such as {os.path.join(path, '*.log*')}.")
+            raise UsageError(
+                f"{path} is a folder: name the logs in it, such as {os.path.join(path, '*.log*')}."
+            )
         if path != "-" and not os.access(path, os.R_OK):
             raise TailsessError(f"Cannot read the log {path}: Permission denied.")
         found.setdefault((status.st_dev, status.st_ino), LogFile(path, status))

@@ -1,7 +1,7 @@
 """Parsing on other cores. Sessions are still made in one process, so the output is always the same.
 
-A block is parsed ahead of time from the state that its parser is in now. If an earlier block then changes that
-state (a header, another format), the guess is thrown away and the block is parsed again in its turn.
+A block is parsed ahead of time from the state that its parser is in now. If an earlier block then changes
+that state (a header, another format), the guess is thrown away and the block is parsed again in its turn.
 """
 
 import mmap
@@ -24,7 +24,17 @@ SLOTS = 4
 _SLOT_SIZE = 8 << 20  # Only the pages that are used take memory.
 _MESSAGE = struct.Struct("qq")
 _OUTCOME = msgpack.Decoder(
-    tuple[bytes, bytes, bytes, list[bytes], list[dict[str, Any]], int, dict[str, int], dict[str, int], list[Skip]]
+    tuple[
+        bytes,
+        bytes,
+        bytes,
+        list[bytes],
+        list[dict[str, Any]],
+        int,
+        dict[str, int],
+        dict[str, int],
+        list[Skip],
+    ]
 )
 
 
@@ -83,7 +93,9 @@ class Worker:
                 state_size, data_size = _MESSAGE.unpack(message)
                 start = self._take_slot()
                 middle = start + state_size
-                outcome = _outcome(guesser, self._memory[start:middle], self._memory[middle : middle + data_size])
+                outcome = _outcome(
+                    guesser, self._memory[start:middle], self._memory[middle : middle + data_size]
+                )
                 self._memory[start : start + len(outcome)] = outcome
                 os.write(replies, _MESSAGE.pack(len(outcome), 0))
         finally:
@@ -137,7 +149,9 @@ def _outcome(guesser: Guesser, state: bytes, data: bytes) -> bytes:
     if parsed is None or not parsed.batch.data.startswith(data):
         return b""
     batch = parsed.batch
-    outcome = msgpack.encode((state_after, batch.data[len(data) :], batch.rows, batch.keys, batch.fields, *parsed[1:]))
+    outcome = msgpack.encode(
+        (state_after, batch.data[len(data) :], batch.rows, batch.keys, batch.fields, *parsed[1:])
+    )
     return outcome if len(outcome) <= _SLOT_SIZE else b""
 
 

@@ -21,7 +21,9 @@ def progress_bar(run: Replay, *, wanted: bool) -> Iterator[None]:
     step = run.size // _PROGRESS_STEPS + 1
     log.redirect(lambda line: click.echo(f"\r\x1b[K{line}", err=True))
     try:
-        with click.progressbar(length=run.size, label="Reading", file=sys.stderr, update_min_steps=step) as bar:
+        with click.progressbar(
+            length=run.size, label="Reading", file=sys.stderr, update_min_steps=step
+        ) as bar:
             run.on_progress = bar.update
             yield
             bar.make_step(run.size - bar.pos)

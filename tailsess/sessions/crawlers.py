@@ -29,7 +29,9 @@ def identify(agent: bytes) -> tuple[str, str] | None:
     if not matches:
         return None
     crawler = crawlers[min(matches)]
-    return _name(crawler.pattern), next((kind for tag, kind in _KINDS.items() if tag in crawler.tags), "other")
+    return _name(crawler.pattern), next(
+        (kind for tag, kind in _KINDS.items() if tag in crawler.tags), "other"
+    )
 
 
 def _name(pattern: str) -> str:

@@ -219,7 +219,9 @@ class Engine:
         session.opening = opener.digest()
         session.bot = classify(opener.agent())
         self.table.add(session, True)
-        timeline.wheel.add(session, session.last + self.timeout_of(session) + self.terms.lateness, timeline.now)
+        timeline.wheel.add(
+            session, session.last + self.timeout_of(session) + self.terms.lateness, timeline.now
+        )
         session.timeline = timeline.number
 
     def _count(self, session: Session, request: Request) -> None:
@@ -312,9 +314,8 @@ class Engine:
         timeline.wheel.add(session, self.terms.deadline(session), timeline.now)
 
     def _reschedule_if_sooner(self, session: Session) -> None:
-        if session.requests or session.earliest_held() != NEVER:
-            if self.terms.deadline(session) < session.slot:
-                self.schedule(session, self.time.numbered(session.timeline))
+        if self.terms.deadline(session) < session.slot:
+            self.schedule(session, self.time.numbered(session.timeline))
 
     def natural_reason(self, session: Session) -> str:
         return MAX_DURATION if self.terms.is_cut_short(session) else TIMEOUT

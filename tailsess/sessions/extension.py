@@ -24,8 +24,6 @@ class Extension:
         self.fields: frozenset[str] = frozenset()
         """The named fields that it reads from requests."""
         self.all_fields = False
-        self.writes: frozenset[str] = frozenset()
-        """The names that it adds to session records."""
         self.supplies_key = False
         self.supplies_time = False
         self.sees_requests = False

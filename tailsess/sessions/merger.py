@@ -44,7 +44,9 @@ class Merger:
             bound: i64 = NEVER
             if heads:
                 rival = self.active[heads[0][2]]
-                wins_ties = lane.first < rival.first or (lane.first == rival.first and lane.number < rival.number)
+                wins_ties = lane.first < rival.first or (
+                    lane.first == rival.first and lane.number < rival.number
+                )
                 bound = heads[0][0] - (0 if wins_ties else 1)
             if self._run(lane, bound, at_end_of_input) and not self._enqueue(lane, heads):
                 return

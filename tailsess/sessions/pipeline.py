@@ -44,7 +44,9 @@ class Pipeline:
 
     def __init__(self, parts: Parts, *, durable: bool = False, trusts_every_stamp: bool = False) -> None:
         self.parts = parts
-        self.engine = Engine(Terms(parts.options), Recorder(parts.options.emit, parts.labeller), parts.extensions)
+        self.engine = Engine(
+            Terms(parts.options), Recorder(parts.options.emit, parts.labeller), parts.extensions
+        )
         self.intake = Intake(parts.redact)
         self._keeper = Timekeeper(self.engine)
         self._merger = Merger(self._keeper, trusts_every_stamp)
@@ -100,7 +102,9 @@ class Pipeline:
 
     def awaited(self) -> list[str]:
         """The streams that have more to read, and whose next lines the merge needs."""
-        return [n for n, stream in self._streams.items() if stream.lane.behind and stream.lane.queued <= LOOKAHEAD]
+        return [
+            n for n, stream in self._streams.items() if stream.lane.behind and stream.lane.queued <= LOOKAHEAD
+        ]
 
     def drain(self, wall: int, *, at_end_of_input: bool = False) -> None:
         """Merge what has been fed into the sessions, as far as the slowest stream allows."""
@@ -124,7 +128,7 @@ class Pipeline:
         return None if soonest == NEVER else soonest
 
     def advance(self, log_time: int) -> None:
-        """For a caller that keeps log time itself: no line earlier than this, less the lateness, is to come."""
+        """For a caller that keeps log time itself, in place of `tick`."""
         self._merge_everything()
         self._keeper.advance(log_time)
 

@@ -53,7 +53,9 @@ class Recorder:
         if rare is not None and rare.id:
             return rare.id
         parent = session.parent()
-        made = self._digest(session.key if parent is None else self.id_of(parent) + session.key, session.opening)
+        made = self._digest(
+            session.key if parent is None else self.id_of(parent) + session.key, session.opening
+        )
         if rare is not None:
             rare.id = made
         return made

@@ -129,7 +129,9 @@ class Session:
 
     def suspect(self) -> str | None:
         """Why it looks like a crawler, though its agent names none."""
-        return None if self.bot is not None else suspicion(self.flags, self.pages, self.last - self.first)
+        return (
+            None if self.bot is not None else suspicion(i64(self.flags), self.pages, self.last - self.first)
+        )
 
     def more(self) -> Rare:
         rare = self.rare

@@ -10,7 +10,9 @@ from tailsess.sessions.spelling import EARLIEST_TIME, LATEST_TIME
 
 def only_timed(batch: Batch) -> tuple[Batch, list[int]]:
     """Returns the other rows, and the line numbers of those."""
-    untimed = {index for index in range(batch.count()) if not EARLIEST_TIME <= batch.time(index) <= LATEST_TIME}
+    untimed = {
+        index for index in range(batch.count()) if not EARLIEST_TIME <= batch.time(index) <= LATEST_TIME
+    }
     if not untimed:
         return batch, []
     rows = BytesWriter()

@@ -19,7 +19,9 @@ CLOCK_SLACK: Final = 2 * SECOND
 """Clocks that agree can seem this far apart, when stamps are whole seconds."""
 _MAX_NOTICES: Final = 100
 
-STEPS_BACK: Final = "Time steps back in a log; the lines that follow count as late and form sessions of their own"
+STEPS_BACK: Final = (
+    "Time steps back in a log; the lines that follow count as late and form sessions of their own"
+)
 CLOCKS_DISAGREE: Final = "A source is behind log time: its clock disagrees, or its lines are written late"
 TOO_MANY: Final = "Too many open sessions; evicting those nearest their deadline (see --max-sessions)"
 
@@ -52,7 +54,9 @@ class Timekeeper:
             lane.newest = time
             lane.newest_read_at = read_at
         if time > timeline.newest:
-            timeline.anchor(time, read_at, _MILLISECOND if request.flags() & FRACTIONAL else SECOND, lane.number)
+            timeline.anchor(
+                time, read_at, _MILLISECOND if request.flags() & FRACTIONAL else SECOND, lane.number
+            )
             if time > timeline.now:
                 self._advance(timeline, time)
         engine.add(request, timeline, lane.number)
