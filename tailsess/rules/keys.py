@@ -50,9 +50,8 @@ def timeout_from(duration: Node | None, scope: Scope) -> int:
     milliseconds = duration.number(scope)
     if milliseconds is None:
         return 0
-    if isinstance(milliseconds, int):
-        if 0 < milliseconds <= _LONGEST_TIMEOUT_MS:
-            return milliseconds * 1000
+    if isinstance(milliseconds, int) and 0 < milliseconds <= _LONGEST_TIMEOUT_MS:
+        return milliseconds * 1000
     if 0 <= milliseconds <= _LONGEST_TIMEOUT_MS:
         return max(1, round(milliseconds * 1000))
     scope.fault(duration.place, "_duration_ must be from 0 ms to 100 years")

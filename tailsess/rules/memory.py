@@ -51,7 +51,7 @@ class Memory(Variables):
         self.note: list[Any] = []
 
     def load(self, engine: Engine, session: Session, opener: dict[str, Any]) -> None:
-        """`opener` holds the fields of the request at hand, in case rules have not seen the session before."""
+        """`opener` holds the fields of the request at hand, in case the session is new to rules."""
         notes = session.notes()
         note = notes.get(NOTE)
         if note is None:

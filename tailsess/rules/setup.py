@@ -1,4 +1,4 @@
-"""The extensions that --rules, --ignore and --where ask for. Without them, none of the language is imported."""
+"""The extensions for --rules, --ignore and --where. Without those, none of the language is imported."""
 
 from collections.abc import Collection, Sequence
 

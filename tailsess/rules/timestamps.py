@@ -40,7 +40,7 @@ class Timestamps:
 
 
 def _since_epoch(number: int | float) -> i64:
-    """Milliseconds, unless that would be in the early 1970s or after the year 5000: then the unit is plain."""
+    """Milliseconds, but for a date since 2001 that can only be in seconds, or in a finer unit."""
     if isinstance(number, int) and _YEAR_5138_IN_SECONDS <= number < _YEAR_5138_IN_SECONDS * 1000:
         return number * 1000
     if not 0 <= number < 10**19:
