@@ -1,7 +1,5 @@
 """The counters of @DebugSession."""
 
-# Compiled by mypyc.
-
 from typing import Final
 
 from tailsess.rules.limits import MAX_COUNTER_VALUE_LENGTH, MAX_COUNTER_VALUES

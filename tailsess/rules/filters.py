@@ -1,7 +1,5 @@
 """--ignore and --where."""
 
-# Compiled by mypyc.
-
 from typing import Any
 
 from tailsess.formats.batch import Batch, Request

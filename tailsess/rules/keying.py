@@ -1,7 +1,5 @@
 """@Session: gives each row the key, time and timeout of every profile that it belongs to."""
 
-# Compiled by mypyc.
-
 from typing import Any, Final
 
 from librt.strings import BytesWriter

@@ -1,7 +1,5 @@
 """The keys of sessions that rules define, and what their rows carry from one stage to the next."""
 
-# Compiled by mypyc.
-
 from typing import Final
 
 from msgspec import json

@@ -1,7 +1,5 @@
 """A rules file, compiled."""
 
-# Compiled by mypyc.
-
 from tailsess.rules.actions import Stage
 from tailsess.rules.counters import Counter
 from tailsess.rules.keys import Opener

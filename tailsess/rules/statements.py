@@ -1,7 +1,5 @@
 """Runs a program's statements as sessions begin, grow and end."""
 
-# Compiled by mypyc.
-
 from typing import Any, Final
 
 from mypy_extensions import i64

@@ -1,7 +1,5 @@
 """What a `_timestamp_` means."""
 
-# Compiled by mypyc.
-
 from typing import Final
 
 from mypy_extensions import i64

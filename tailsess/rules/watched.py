@@ -1,7 +1,5 @@
 """Telling the operator of run-time errors in expressions."""
 
-# Compiled by mypyc.
-
 from typing import Final
 
 from tailsess.rules.scope import Scope
