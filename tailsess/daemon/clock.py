@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from tailsess.config.option import SECOND
 
@@ -9,12 +10,17 @@ from tailsess.config.option import SECOND
 class Clock:
     """Reads as microseconds since 1970, but does not follow the system clock when that is set."""
 
-    def __init__(self, unix_time: float | None = None) -> None:
+    def __init__(self, system_time: Callable[[], float] = time.time) -> None:
         self._loop = asyncio.get_running_loop()
-        self._offset = round(((time.time() if unix_time is None else unix_time) - self._loop.time()) * SECOND)
+        self._system_time = system_time
+        self._offset = round((system_time() - self._loop.time()) * SECOND)
 
     def now(self) -> int:
         return round(self._loop.time() * SECOND) + self._offset
+
+    def step(self) -> int:
+        """The whole seconds by which the system clock has since been set ahead, or the machine has slept."""
+        return round(self._system_time() - self.now() / SECOND)
 
 
 class Alarm:

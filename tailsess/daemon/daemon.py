@@ -89,7 +89,7 @@ class Daemon(Generic[S]):
 
     async def _start(self) -> None:
         sources, sinks = self._job.make_sources(self.settings), self._job.make_sinks(self.settings)
-        self.pipeline.restore(*self._store.load())
+        self._intake.restore(self._store)
         await self._intake.open(sources, self._store, self._reader.wake)
         await self._deliver_to(sinks, self.settings)
         self._reader.spool_limit = self.settings.spool_limit

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tailsess import log
+from tailsess.config.option import SECOND
 from tailsess.daemon.clock import Clock
 from tailsess.daemon.job import Stage
 from tailsess.sessions.chunk import Chunk, Progress
@@ -13,6 +14,7 @@ from tailsess.store.store import Store
 from tailsess.store.transaction import Transaction
 
 STDIN_SPACE = "stdin"
+CLOCK_SPACE = "clock"
 
 
 class Outcome(NamedTuple):
@@ -36,6 +38,15 @@ class Intake:
         self._awaited: dict[str, str] = {}
         """Labels of the streams that the stage expects more from."""
         self._saving: list[Source] = []
+        self._saved_step = 0
+
+    def restore(self, store: Store) -> None:
+        values, journal = store.load()
+        self.stage.restore(values, journal)
+        # The last run's clock ignored a step of the system clock, and this run's includes it.
+        self._saved_step = int(values.get(CLOCK_SPACE, {}).get("step", 0))
+        if self._saved_step:
+            self.stage.shift_wall(self._saved_step * SECOND)
 
     async def open(self, sources: list[Source], store: Store, wake: Callable[[], None]) -> None:
         """In place of any that are open, whose positions must have been committed."""
@@ -104,6 +115,9 @@ class Intake:
         self._saving = list(self.sources)
         for source in self._saving:
             values.setdefault(source.space, {}).update(source.changes())
+        if (step := self._clock.step()) != self._saved_step:
+            self._saved_step = step
+            values[CLOCK_SPACE] = {"step": b"%d" % step}
         return Transaction(
             values=values,
             journal=changes.journal,

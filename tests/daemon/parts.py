@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 from tailsess.config.settings import Settings
+from tailsess.daemon.clock import Clock
 from tailsess.daemon.daemon import Daemon
 from tailsess.errors import UsageError
 from tailsess.sessions.chunk import Chunk, Progress
@@ -160,9 +161,9 @@ class World:
     @asynccontextmanager
     async def daemon(self, *output, services=(), **options):
         """Running, and stopped at the end as by a signal."""
-        self.stage = EchoStage()
+        self.stage, loop = EchoStage(), asyncio.get_running_loop()
         with open_store(self.folder) as self.store:
-            daemon = Daemon(self, Settings(output=output, **options), self.store, services)
+            daemon = Daemon(self, Settings(output=output, **options), self.store, services, Clock(loop.time))
             self.running = asyncio.create_task(daemon.run())
             try:
                 await daemon.ready.wait()
