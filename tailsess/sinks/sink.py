@@ -11,6 +11,10 @@ class Feed(Protocol):
     note: bytes
     """What the sink stored with the cursor; empty at first."""
 
+    @property
+    def end(self) -> int:
+        """The offset after the last line committed so far."""
+
     async def read(self, offset: int, limit: int) -> bytes:
         """Whole lines from `offset` (not before the cursor): at least one, else at most `limit` bytes.
 

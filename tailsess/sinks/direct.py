@@ -1,0 +1,57 @@
+"""Delivery without a daemon or a state: for a command that ends, and can simply be run again."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from tailsess.config.settings import Settings
+from tailsess.sinks.appending import append_lines, appending, continue_file, write_all
+from tailsess.sinks.dated import by_path
+from tailsess.sinks.destination import Destination
+from tailsess.sinks.encodings import Encoder, make_encoder
+from tailsess.sinks.setup import destinations
+
+Write = Callable[[bytes], None]
+
+
+def deliver(settings: Settings, blocks: Iterable[bytes]) -> None:
+    """Write blocks of JSON lines to every destination. Stops early if all were pipes and have closed."""
+    with ExitStack() as stack:
+        writers = [stack.enter_context(_writer(place, settings)) for place in destinations(settings)]
+
+        def write_to_all(lines: bytes) -> None:
+            for write in list(writers):
+                try:
+                    write(lines)
+                except BrokenPipeError:
+                    writers.remove(write)
+
+        for block in filter(None, blocks):
+            write_to_all(block)
+            if not writers:
+                return
+        write_to_all(b"")  # With no records at all there is still a file, and a CSV header.
+
+
+@contextmanager
+def _writer(place: Destination, settings: Settings) -> Iterator[Write]:
+    encoder = make_encoder(place.encoding, settings)
+    if place.kind == "stdout":
+        yield lambda lines: write_all(1, encoder.encode(lines))
+    elif place.kind == "pipe":
+        with open(os.open(place.address, os.O_WRONLY | os.O_NOCTTY), "wb") as pipe:
+            yield lambda lines: write_all(pipe.fileno(), encoder.encode(lines))
+    elif place.kind == "file":
+        yield lambda lines: _append(place.name, encoder, lines)
+    else:
+        from tailsess.sinks.relay import relaying
+
+        with relaying(place, settings) as write:
+            yield write
+
+
+def _append(template: str, encoder: Encoder, block: bytes) -> None:
+    for path, lines in by_path(template, block).items():
+        with appending(path) as descriptor:
+            continue_file(descriptor, path, encoder)
+            append_lines(descriptor, encoder.encode(lines))
