@@ -38,7 +38,7 @@ class DeliveryOptions:
         (),
         texts,
         "NAME=VALUE",
-        "librdkafka settings for every kafka:// source and destination, such as sasl.password=... Default: none.",
+        "librdkafka settings for every kafka:// address, such as security.protocol=SSL. Default: none.",
         secret=True,
         repeatable=True,
     )

@@ -22,7 +22,7 @@ LONGEST_SOCKET_PATH = 107
 
 def problems_with(place: Destination, settings: Settings) -> Iterator[str]:
     if place.encoding == "edgar" and "sessions" not in settings.emit:
-        yield f"The output {place.name} would stay empty: EDGAR has only sessions, and --emit leaves them out."
+        yield f"The output {place.name} would stay empty: EDGAR has only sessions, so --emit them."
     if place.kind == "kafka" and place.encoding != "json":
         yield f"The output {place.name} takes only JSON: write json:kafka://..."
     elif place.kind == "unix" and len(os.fsencode(place.address)) > LONGEST_SOCKET_PATH:
@@ -108,4 +108,4 @@ def _tls_problems(place: Destination) -> Iterator[str]:
             client_context(place)
         except OSError as error:
             files = ", ".join(filter(None, map(place.setting, TLS_SETTINGS)))
-            yield f"The output {place.name} cannot load {files}, which must be unencrypted PEM: {error.strerror}."
+            yield f"The output {place.name} cannot load {files} as plain PEM: {error.strerror}."

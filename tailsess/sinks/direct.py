@@ -9,15 +9,21 @@ from tailsess.sinks.appending import append_lines, appending, continue_file, wri
 from tailsess.sinks.dated import by_path
 from tailsess.sinks.destination import Destination
 from tailsess.sinks.encodings import Encoder, make_encoder
-from tailsess.sinks.setup import destinations
+from tailsess.sinks.setup import destinations, wants_terminal_view
 
 Write = Callable[[bytes], None]
 
 
-def deliver(settings: Settings, blocks: Iterable[bytes]) -> None:
-    """Write blocks of JSON lines to every destination. Stops early if all were pipes and have closed."""
+def deliver(
+    settings: Settings, blocks: Iterable[bytes], on_terminal: Callable[[bytes], bytes] | None = None
+) -> None:
+    """Write blocks of JSON lines to every destination. Raises BrokenPipeError once all have closed.
+
+    `on_terminal` renders a block for a terminal on standard output, unless an encoding was asked for.
+    """
     with ExitStack() as stack:
-        writers = [stack.enter_context(_writer(place, settings)) for place in destinations(settings)]
+        places = destinations(settings)
+        writers = [stack.enter_context(_writer(place, settings, on_terminal)) for place in places]
 
         def write_to_all(lines: bytes) -> None:
             for write in list(writers):
@@ -25,19 +31,22 @@ def deliver(settings: Settings, blocks: Iterable[bytes]) -> None:
                     write(lines)
                 except BrokenPipeError:
                     writers.remove(write)
+                    if not writers:
+                        raise
 
         for block in filter(None, blocks):
             write_to_all(block)
-            if not writers:
-                return
         write_to_all(b"")  # With no records at all there is still a file, and a CSV header.
 
 
 @contextmanager
-def _writer(place: Destination, settings: Settings) -> Iterator[Write]:
+def _writer(
+    place: Destination, settings: Settings, on_terminal: Callable[[bytes], bytes] | None
+) -> Iterator[Write]:
     encoder = make_encoder(place.encoding, settings)
     if place.kind == "stdout":
-        yield lambda lines: write_all(1, encoder.encode(lines))
+        encode = on_terminal if on_terminal and wants_terminal_view(settings) else encoder.encode
+        yield lambda lines: write_all(1, encode(lines))
     elif place.kind == "pipe":
         with open(os.open(place.address, os.O_WRONLY | os.O_NOCTTY), "wb") as pipe:
             yield lambda lines: write_all(pipe.fileno(), encoder.encode(lines))

@@ -14,7 +14,9 @@ from tailsess.text import printable
 EXTRA = "extra"
 """The last CSV column: a JSON object of the record's fields that have no column of their own."""
 
-_SESSION_COLUMNS = "start end duration requests pages bytes errors entry exit referrer bot reason".split()  # noqa: SIM905
+_SESSION_COLUMNS = (
+    "start end duration requests pages bytes errors entry exit referrer bot bot_kind suspect reason"
+)
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001
 
 _decode_records = msgspec.json.Decoder(dict[str, Any]).decode_lines
@@ -49,7 +51,9 @@ class CsvEncoder(Encoder):
     media_type = "text/csv; charset=utf-8"
 
     def __init__(self, settings: Settings) -> None:
-        self._usual = ["visitor", *settings.key, *_SESSION_COLUMNS] if "sessions" in settings.emit else []
+        self._usual = (
+            ["visitor", *settings.key, *_SESSION_COLUMNS.split()] if "sessions" in settings.emit else []
+        )
         self._columns: list[str] = []
 
     def begin(self, first_line: bytes = b"") -> None:
@@ -132,9 +136,8 @@ def to_edgar(lines: bytes) -> bytes:
             seconds = (datetime.fromisoformat(end[:19]) - datetime.fromisoformat(start[:19])).total_seconds()
         if not who.replace(".", "").isalnum():
             who = _quoted(str(to_cell(who)))
-        rows.append(
-            f"{who},{start[:10]} {start[11:19]},{end[:10]} {end[11:19]},{int(seconds) + 1},{record.requests}\n"
-        )
+        length = int(seconds) + 1
+        rows.append(f"{who},{start[:10]} {start[11:19]},{end[:10]} {end[11:19]},{length},{record.requests}\n")
     return "".join(rows).encode()
 
 

@@ -46,7 +46,7 @@ class FileSink(BaseSink):
                 await self.back_off()
 
     async def _deliver(self, feed: Feed, cursor: "_Cursor") -> None:
-        offset, doubtful_until = cursor.offset, feed.end
+        offset, doubtful_until = cursor.offset, feed.cursor + feed.backlog
         written: Counter[bytes] = Counter()
         if offset < doubtful_until:
             written = await asyncio.to_thread(self._already_written, cursor.marks)

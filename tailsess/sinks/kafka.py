@@ -80,7 +80,8 @@ class KafkaSink(BaseSink):
             waited += POLL_SECONDS
             if not self.problem and (self._broker_error or waited >= SLOW_SECONDS):
                 self.failed(self._broker_error or "the brokers acknowledge nothing: does the topic exist?")
-        again, refused = [], []
+        again: list[int] = []
+        refused: list[int] = []
         for index, error in sorted(errors.items()):
             (refused if error.name() in _REFUSED_FOR_GOOD else again).append(index)
         if refused:

@@ -12,8 +12,8 @@ class MemoryFeed:
         self._changed = asyncio.Event()
 
     @property
-    def end(self) -> int:
-        return self.cursor + len(self._lines)
+    def backlog(self) -> int:
+        return len(self._lines)
 
     def append(self, lines: bytes) -> None:
         self._lines += lines
@@ -24,7 +24,7 @@ class MemoryFeed:
         self._changed.set()
 
     async def read(self, offset: int, limit: int) -> bytes:
-        while offset == self.end and not self._closed:
+        while offset == self.cursor + self.backlog and not self._closed:
             self._changed.clear()
             await self._changed.wait()
         start = offset - self.cursor

@@ -57,7 +57,7 @@ class _Relay(MemoryFeed):
     async def write(self, lines: bytes) -> None:
         if lines:
             self.append(lines)
-            await self._wait_until(lambda: self.end - self._asked_for <= AHEAD_BYTES)
+            await self._wait_until(lambda: self.cursor + self.backlog - self._asked_for <= AHEAD_BYTES)
 
     async def finish(self) -> None:
         self.close()

@@ -1,5 +1,6 @@
 """From settings to sinks. A sink's module, and its library, is imported only when that sink is used."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,11 @@ def destinations(settings: Settings) -> list[Destination]:
     return list(places.values())
 
 
+def wants_terminal_view(settings: Settings) -> bool:
+    """Whether records go to a terminal, with no encoding asked for."""
+    return "-" in settings.output and not settings.output_format and os.isatty(1)
+
+
 def validate(settings: Settings) -> None:
     destinations(settings)
 
@@ -62,9 +68,10 @@ def make_sink(
 
             return FileSink(place.name, encoder)
         case "tcp" | "tls" | "unix":
-            from tailsess.sinks.stream import StreamSink
+            from tailsess.sinks.stream import RESEND_BYTES, StreamSink
 
-            return StreamSink(place, encoder)
+            # What is kept for sending again counts as spool, and must not fill it.
+            return StreamSink(place, encoder, min(RESEND_BYTES, settings.spool_limit // 2))
         case "udp":
             from tailsess.sinks.udp import UdpSink
 

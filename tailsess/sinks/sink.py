@@ -12,8 +12,8 @@ class Feed(Protocol):
     """What the sink stored with the cursor; empty at first."""
 
     @property
-    def end(self) -> int:
-        """The offset after the last line committed so far."""
+    def backlog(self) -> int:
+        """How many bytes have been committed past the cursor."""
 
     async def read(self, offset: int, limit: int) -> bytes:
         """Whole lines from `offset` (not before the cursor): at least one, else at most `limit` bytes.

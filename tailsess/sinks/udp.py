@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import socket
+from typing import Any
 
 from tailsess import log
 from tailsess.sinks.base import BaseSink, describe
@@ -20,10 +21,10 @@ class UdpSink(BaseSink):
         super().__init__(destination.name)
         self._destination = destination
         self._encoder = encoder
+        self._peer: Any = None
 
     async def run(self, feed: Feed) -> None:
-        self._offset = feed.cursor
-        while await feed.read(self._offset, 1):
+        while await feed.read(feed.cursor, 1):
             try:
                 with await self._connect() as connection:
                     return await self._send(feed, connection)
@@ -44,7 +45,7 @@ class UdpSink(BaseSink):
 
     async def _send(self, feed: Feed, connection: socket.socket) -> None:
         loop = asyncio.get_running_loop()
-        while lines := await feed.read(self._offset, BATCH_BYTES):
+        while lines := await feed.read(feed.cursor, BATCH_BYTES):
             for datagram in self._encoder.encode(lines).split(b"\n")[:-1]:
                 try:
                     await loop.sock_sendto(connection, datagram + b"\n", self._peer)
@@ -53,8 +54,7 @@ class UdpSink(BaseSink):
                         raise
                     kept = await feed.set_aside(datagram + b"\n")
                     log.error("A record is too long for a datagram", sink=self.name, kept_in=kept)
-            self._offset += len(lines)
-            feed.advance(self._offset)
+            feed.advance(feed.cursor + len(lines))
             self.recovered()
-            if self._offset < feed.end:
+            if feed.backlog:
                 await asyncio.sleep(PAUSE_SECONDS)
