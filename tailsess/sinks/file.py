@@ -8,6 +8,7 @@ written are among the lines past those marks. They are skipped, and the rest are
 import asyncio
 import os
 from collections import Counter
+from contextlib import suppress
 
 import msgspec
 
@@ -17,12 +18,13 @@ from tailsess.sinks.base import BaseSink, describe
 from tailsess.sinks.dated import by_path
 from tailsess.sinks.encodings import Encoder
 from tailsess.sinks.marks import Mark, lines_after
+from tailsess.sinks.recent import RecentWrites, Write
 from tailsess.sinks.sink import Feed
 
 BATCH_BYTES = 1 << 20
 UNSAVED_BYTES = 8 << 20
 """How far writing may run ahead of the durable cursor, which bounds what a recovery has to read."""
-RECOVERY_BYTES = 64 << 20
+LOOK_SECONDS = 5.0
 MARKS_KEPT = 8
 
 
@@ -35,6 +37,9 @@ class FileSink(BaseSink):
     def __init__(self, template: str, encoder: Encoder) -> None:
         super().__init__(template)
         self._encoder = encoder
+        self._ends: dict[str, Mark] = {}
+        """Where we left each file, the latest written last."""
+        self._recent = RecentWrites()
 
     async def run(self, feed: Feed) -> None:
         cursor = _Cursor(feed)
@@ -50,31 +55,58 @@ class FileSink(BaseSink):
         written: Counter[bytes] = Counter()
         if offset < doubtful_until:
             written = await asyncio.to_thread(self._already_written, cursor.marks)
-        ends = {os.fsdecode(mark.path): mark for mark in cursor.marks}
-        while batch := await feed.read(offset, BATCH_BYTES):
+        self._ends = {os.fsdecode(mark.path): mark for mark in cursor.marks}
+        self._recent = RecentWrites()
+        while batch := await self._next_batch(feed, offset, cursor):
             for path, lines in by_path(self.name, batch).items():
-                unwritten = self._without(written, lines) if written else lines
-                while True:
-                    appended, end = await asyncio.to_thread(
-                        self._append, path, unwritten, ends.pop(path, None)
-                    )
-                    ends[path] = end
-                    if appended:
-                        break
-                    await cursor.add(end)
+                await self._write(path, self._without(written, lines) if written else lines, cursor)
             offset += len(batch)
             if offset >= doubtful_until:
                 written.clear()
             # While lines remain to be skipped, new marks would hide them from the next recovery.
             if not written:
-                ends = dict(list(ends.items())[-MARKS_KEPT:])
-                await cursor.move(offset, list(ends.values()))
+                self._ends = dict(list(self._ends.items())[-MARKS_KEPT:])
+                await cursor.move(offset, list(self._ends.values()))
             self.recovered()
+
+    async def _next_batch(self, feed: Feed, offset: int, cursor: "_Cursor") -> bytes:
+        """For a while after a write, and at the end, also look whether the file has been truncated."""
+        batch = None
+        while self._recent and batch is None:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(LOOK_SECONDS):
+                    batch = await feed.read(offset, BATCH_BYTES)
+            if not batch:
+                for path in await asyncio.to_thread(_shrunk, self._ends):
+                    await self._write(path, b"", cursor)
+                self._recent.forget_old(asyncio.get_running_loop().time())
+        return await feed.read(offset, BATCH_BYTES) if batch is None else batch
+
+    async def _write(self, path: str, lines: bytes, cursor: "_Cursor") -> None:
+        while True:
+            expected = self._ends.pop(path, None)
+            appended, end = await asyncio.to_thread(self._append, path, lines, expected)
+            self._ends[path] = end
+            if expected and appended:
+                return self._recent.add(Write(asyncio.get_running_loop().time(), expected, lines))
+            recent = self._recent.take(path)
+            if recent and expected and end.inode == expected.inode and end.size < expected.size:
+                lines = await asyncio.to_thread(self._missing_from_copy, recent) + lines
+            await cursor.add(end)
 
     def _already_written(self, marks: list[Mark]) -> Counter[bytes]:
         lines: Counter[bytes] = Counter()
         for mark in marks:
-            lines |= lines_after(mark, RECOVERY_BYTES) or Counter()
+            lines |= lines_after(mark) or Counter()
+        return self._identities(lines)
+
+    def _missing_from_copy(self, recent: list[Write]) -> bytes:
+        copied = lines_after(recent[0].before, only_rotated=True)
+        if copied is None:  # Emptied on purpose, or copied to somewhere that we cannot see.
+            return b""
+        return self._without(self._identities(copied), b"".join(write.lines for write in recent))
+
+    def _identities(self, lines: Counter[bytes]) -> Counter[bytes]:
         return Counter(map(self._encoder.identity, lines.elements()))
 
     def _without(self, written: Counter[bytes], lines: bytes) -> bytes:
@@ -101,6 +133,10 @@ class FileSink(BaseSink):
             end = Mark.at_end(descriptor, path)
             os.fsync(descriptor)
         return as_left, end
+
+
+def _shrunk(ends: dict[str, Mark]) -> list[str]:
+    return [path for path, end in ends.items() if os.path.exists(path) and os.path.getsize(path) < end.size]
 
 
 class _Cursor:

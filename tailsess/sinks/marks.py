@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import BinaryIO
 
 import msgspec
@@ -15,6 +16,8 @@ from tailsess.sources.compressed import DAMAGE, decompressing
 
 ANCHOR_LENGTH = 512
 MTIME_SLACK_SECONDS = 2
+TAIL_BYTES = 64 << 20
+"""Far more than is ever written past a durable mark."""
 
 
 class Mark(msgspec.Struct, frozen=True):
@@ -38,18 +41,18 @@ class Mark(msgspec.Struct, frozen=True):
         return (self.inode, self.size, self.anchor) == (other.inode, other.size, other.anchor)
 
 
-def lines_after(mark: Mark, limit: int) -> Counter[bytes] | None:
-    """The whole lines within `limit` bytes after `mark`, made durable. None if no file has that point."""
+def lines_after(mark: Mark, *, only_rotated: bool = False) -> Counter[bytes] | None:
+    """The whole lines after `mark`, made durable. None if no file has that point."""
     found: Counter[bytes] | None = None
-    for path, is_ours in _candidates(mark):
+    for path, is_ours in chain(() if only_rotated else _live(mark), _rotated(mark)):
         with suppress(FileNotFoundError), open(path, "rb") as raw:
             take_turn(raw.fileno())
             contents = decompressing(raw)
-            if (tail := _read_after(contents, mark, limit)) is None:
+            if (tail := _read_after(contents, mark)) is None:
                 continue
             # Power loss can leave NULs where a write was not synced, and whole lines after them.
             whole = tail[: tail.partition(b"\0")[0].rfind(b"\n") + 1]
-            if whole != tail and len(tail) < limit and contents is raw and (is_ours or mark.size):
+            if whole != tail and len(tail) < TAIL_BYTES and contents is raw and (is_ours or mark.size):
                 with suppress(PermissionError):  # logrotate's copy may belong to another user.
                     os.truncate(path, mark.size + len(whole))
             os.fsync(raw.fileno())
@@ -59,22 +62,25 @@ def lines_after(mark: Mark, limit: int) -> Counter[bytes] | None:
     return found
 
 
-def _read_after(contents: BinaryIO, mark: Mark, limit: int) -> bytes | None:
+def _read_after(contents: BinaryIO, mark: Mark) -> bytes | None:
     start = max(0, mark.size - ANCHOR_LENGTH)
     try:
         contents.seek(start)
         matches = xxh3_64_intdigest(contents.read(mark.size - start)) == mark.anchor
-        return contents.read(limit) if matches else None
+        return contents.read(TAIL_BYTES) if matches else None
     except DAMAGE:  # An archive that is still being written: its original is beside it.
         return None
 
 
-def _candidates(mark: Mark) -> Iterator[tuple[str, bool]]:
-    """The marked path, then what logrotate may have made of it; and whether only we have written there."""
-    live = os.fsdecode(mark.path)
+def _live(mark: Mark) -> Iterator[tuple[str, bool]]:
+    """The marked path, and whether it is still the file that we wrote."""
     with suppress(FileNotFoundError):
-        yield live, os.stat(live).st_ino == mark.inode
-    folder, name = os.path.split(os.path.realpath(live))
+        yield os.fsdecode(mark.path), os.stat(mark.path).st_ino == mark.inode
+
+
+def _rotated(mark: Mark) -> Iterator[tuple[str, bool]]:
+    """What logrotate may have made of the marked file."""
+    folder, name = os.path.split(os.path.realpath(os.fsdecode(mark.path)))
     stem, extension = map(re.escape, os.path.splitext(name))
     # Strict, because another output of the same daemon, say out-2.jsonl, holds the very same lines.
     rotated = re.compile(
@@ -87,4 +93,4 @@ def _candidates(mark: Mark) -> Iterator[tuple[str, bool]]:
             with suppress(FileNotFoundError):
                 recent = entry.stat().st_mtime >= mark.modified - MTIME_SLACK_SECONDS
                 if entry.is_file() and (recent or entry.inode() == mark.inode) and os.access(entry, os.R_OK):
-                    yield entry.path, rotated.fullmatch(entry.name) is not None or not mark.size
+                    yield entry.path, True
