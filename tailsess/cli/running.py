@@ -24,7 +24,6 @@ def run(load: Callable[[], Settings], services: Sequence[Service] = ()) -> None:
     shows_records = "-" in settings.output and sys.stdout.isatty()
 
     def make_sinks(settings: Settings) -> list[Sink]:
-        sink_setup.validate(settings)
         return [sink for sink in sink_setup.make_sinks(settings) if not (shows_records and sink.name == "-")]
 
     def build(store: Store) -> Daemon[Pipeline]:

@@ -47,7 +47,7 @@ class Delivery:
         would be lost, so a sink is given for as long as it makes progress.
         """
         for feed in self._outbox.feeds.values():
-            feed.end()
+            feed.finish()
         durable = bool(self._outbox.store.folder)
         backlog, progressed = -1, 0
         while waiting := [task for task in self._tasks if not task.done()]:

@@ -117,7 +117,11 @@ class SinkFeed:
     def backlog(self) -> int:
         return self._outbox.end - self.cursor
 
-    def end(self) -> None:
+    @property
+    def end(self) -> int:
+        return self._outbox.end
+
+    def finish(self) -> None:
         """Let the sink finish once it has read all there is."""
         self.ended = True
         self.news.set()

@@ -29,7 +29,7 @@ async def test_a_feed_gives_the_same_lines_from_memory_and_from_disk(monkeypatch
                 feed.advance(len(read))
             outbox.release(records)
             written += records
-        feed.end()
+        feed.finish()
         while lines := await feed.read(len(read), 1000):
             read += lines
     assert read == written
