@@ -37,7 +37,8 @@ SECONDS = Stamps("whole seconds", 1, "auto")
 MILLISECONDS = Stamps(
     "milliseconds",
     0.001,
-    '$remote_addr - $remote_user [$msec] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent"',
+    '$remote_addr - $remote_user [$msec] "$request" $status $body_bytes_sent'
+    ' "$http_referer" "$http_user_agent"',
 )
 
 

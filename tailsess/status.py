@@ -12,7 +12,7 @@ class SinkStatus(Struct, frozen=True):
     name: str
     """The destination, without credentials."""
     backlog: int
-    """Bytes of committed records that it is not yet done with."""
+    """Bytes of committed records that it has yet to deliver."""
     problem: str | None = None
     set_aside: int = 0
     """Records that the destination refused for good."""

@@ -1,6 +1,5 @@
 """Putting together the daemon of `run` and `demo`."""
 
-import sys
 from collections.abc import Callable, Sequence
 
 from tailsess.config.settings import Settings
@@ -21,7 +20,7 @@ def run(load: Callable[[], Settings], services: Sequence[Service] = ()) -> None:
     settings = load()
     if not make_sources(settings) and not settings.listen:
         raise UsageError("Name a log to follow, as in: tailsess run /var/log/nginx/access.log")
-    shows_records = "-" in settings.output and sys.stdout.isatty()
+    shows_records = sink_setup.wants_terminal_view(settings)
 
     def make_sinks(settings: Settings) -> list[Sink]:
         return [sink for sink in sink_setup.make_sinks(settings) if not (shows_records and sink.name == "-")]

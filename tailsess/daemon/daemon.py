@@ -144,9 +144,6 @@ class Daemon(Generic[S]):
             if affects_sinks(old, settings):
                 await self._deliver_to(sinks, settings)
 
-    def reopen_outputs(self) -> None:
-        self._delivery.reopen()
-
     async def _reconfigure(self, settings: Settings, sources: list[Source] | None) -> None:
         try:
             if sources is not None:

@@ -36,10 +36,6 @@ class Delivery:
         if task.exception() or not self._outbox.feeds[self._tasks[task].name].ended:
             self._ended(task)
 
-    def reopen(self) -> None:
-        for sink in self._tasks.values():
-            sink.reopen()
-
     async def drain(self, asked: Callable[[], int | None]) -> None:
         """End the feeds, and let the sinks deliver their backlogs until `GRACE` after a stop is `asked`.
 
@@ -70,4 +66,4 @@ class Delivery:
 
     def statuses(self) -> tuple[SinkStatus, ...]:
         feeds = [(sink, self._outbox.feeds[sink.name]) for sink in self._tasks.values()]
-        return tuple(SinkStatus(sink.name, feed.backlog, sink.problem, feed.refused) for sink, feed in feeds)
+        return tuple(SinkStatus(sink.name, feed.unsent, sink.problem, feed.refused) for sink, feed in feeds)

@@ -88,7 +88,6 @@ class _Process:
         while await self._hangup.wait():
             self._hangup.clear()
             self._notifier.send("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
-            daemon.reopen_outputs()
             try:
                 await daemon.reload(load())
             except (TailsessError, OSError) as error:

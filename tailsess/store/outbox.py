@@ -112,6 +112,7 @@ class SinkFeed:
         self.news = asyncio.Event()
         self.ended = False
         self.refused = 0
+        self._reached = cursor
 
     @property
     def backlog(self) -> int:
@@ -121,12 +122,18 @@ class SinkFeed:
     def end(self) -> int:
         return self._outbox.end
 
+    @property
+    def unsent(self) -> int:
+        """The backlog, less what the sink has sent and keeps only to send again after a break."""
+        return self.end - max(self.cursor, self._reached)
+
     def finish(self) -> None:
         """Let the sink finish once it has read all there is."""
         self.ended = True
         self.news.set()
 
     async def read(self, offset: int, limit: int) -> bytes:
+        self._reached = offset
         while offset >= self._outbox.end:
             if self.ended:
                 return b""

@@ -125,9 +125,6 @@ class ListSink:
             feed.advance(feed.cursor + len(lines))
             await asyncio.sleep(self.world.sink_delay)
 
-    def reopen(self):
-        pass
-
 
 class World:
     """What outlives a daemon. It is also each daemon's job."""
