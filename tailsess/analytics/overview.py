@@ -56,9 +56,9 @@ class Period(Struct, frozen=True, kw_only=True):
 
 
 class Bar(Struct, frozen=True):
-    """Sessions that last at least `low` and less than `high`."""
+    """Sessions that last longer than the previous bar's `high`, and no longer than this one's."""
 
-    low: float
+    label: str
     high: float | None
     count: int
 
@@ -94,11 +94,19 @@ class Statistics(Struct, frozen=True, kw_only=True):
     """The most by which a count in the top lists can be short."""
 
 
+class Series(Struct, frozen=True):
+    total: Period
+    periods: list[Period]
+    """Oldest first and without gaps."""
+
+
 class Visit(Struct, frozen=True):
     record: Record
-    """As it would be written now, without a reason."""
-    closes_in: float
-    timeout: float
+    """For an open session, as it would be written now, without a reason."""
+    client: str
+    software: str
+    closes_in: float | None = None
+    timeout: float | None = None
 
 
 class Online(Struct, frozen=True, kw_only=True):
@@ -115,7 +123,7 @@ class Overview(Struct, frozen=True, kw_only=True):
     time: datetime
     """Log time, or the clock's before any line is read."""
     online: Online
-    recent: list[Record]
+    recent: list[Visit]
     """The last sessions to close that the query keeps, newest first."""
     hours: list[Period]
     """Oldest first and without gaps, up to the one that holds `time`. So are `days`."""
