@@ -16,7 +16,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-DAMAGE: tuple[type[Exception], ...] = (EOFError, OSError, isal_zlib.error, lzma.LZMAError, zstd.ZstdError)
+_GZIP_ERROR = cast(type[Exception], isal_zlib.error)  # Its stubs call it an instance.
+DAMAGE: tuple[type[Exception], ...] = (EOFError, OSError, _GZIP_ERROR, lzma.LZMAError, zstd.ZstdError)
 """What reading a damaged or cut archive raises."""
 
 MAGIC_LENGTH = 10

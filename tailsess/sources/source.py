@@ -5,6 +5,13 @@ from typing import NamedTuple, Protocol
 
 from tailsess.sessions.chunk import Chunk
 
+ROUND_BYTES = 4 << 20
+
+
+def block_size(streams: int) -> int:
+    """For each of so many streams with a backlog, since the merge holds a block of every one."""
+    return min(max(ROUND_BYTES // max(streams, 1), 8 << 10), 256 << 10)
+
 
 class Round(NamedTuple):
     chunks: list[Chunk]
