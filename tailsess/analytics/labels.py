@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from tailsess.analytics.enrich_agent import browser_of
+
 
 def text_of(record: dict[str, Any], name: str) -> str:
     """Rules can put any JSON value under any name."""
@@ -28,5 +30,6 @@ def software_label(record: dict[str, Any]) -> str:
     """The bot or the browser, with a question mark for a browser that behaves like a bot."""
     if bot := text_of(record, "bot"):
         return bot
-    name = text_of(record, "agent")
+    agent = text_of(record, "agent")
+    name = agent and (browser_of(agent) or agent)
     return f"{name or 'bot'}?" if record.get("suspect") else name

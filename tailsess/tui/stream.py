@@ -3,52 +3,20 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any
 
 import msgspec
 
 from tailsess.analytics.labels import client_label, software_label, text_of
 from tailsess.tui import columns
-from tailsess.tui.columns import Record
 from tailsess.tui.spelling import brief, cells, fit, pad, span
 
 # The terminal's own sixteen colours, which its owner has chosen to suit its background.
 BOLD, DIM, RED, GREEN, YELLOW, MAGENTA, CYAN = "1", "2", "31", "32", "33", "35", "36"
 
+Record = dict[str, Any]
+
 _decode = msgspec.json.Decoder(Record).decode
-
-
-class Widths(NamedTuple):
-    """In cells. A column of width 0 is left out."""
-
-    time: int
-    client: int
-    duration: int
-    pages: int
-    requests: int
-    route: int
-    referrer: int
-    software: int
-
-
-HEADINGS = ("TIME", "CLIENT", "LENGTH", "PAGES", "REQS", "ENTRY → EXIT", "REFERRER", "BROWSER")
-
-
-def _gap(width: int) -> int:
-    return 2 if width >= 100 else 1
-
-
-def share_out(width: int) -> Widths:
-    """Columns that add up to `width` at most. On a narrow terminal the last ones go."""
-    fixed = [8, min(max(width // 8, 15), 39), 6, 5, 4 if width >= 100 else 0]
-    gap, room = _gap(width), width
-    for place, wanted in enumerate(fixed):
-        fixed[place] = wanted = wanted if wanted <= room else 0
-        room -= wanted + gap if wanted else 0
-    software = min(max(room // 4, 9), 26) if room >= 22 else 0
-    referrer = min(max(room // 4, 10), 40) if room >= 36 else 0
-    route = room - sum(taken + gap for taken in (software, referrer) if taken)
-    return Widths._make([*fixed, route if route >= 6 else 0, referrer, software])
 
 
 def is_dumb() -> bool:
@@ -66,9 +34,8 @@ class Stream:
 
     def measure(self) -> None:
         if (width := shutil.get_terminal_size().columns) != self.width:
-            self.width, self._widths, self._day = width, share_out(width), ""
-            self._gap = " " * _gap(width)
-            self._headed = False
+            self.width, self._layout = width, columns.Layout(width)
+            self._day, self._headed = "", False
 
     def paint(self, text: str, style: str) -> str:
         return f"\x1b[{style}m{text}\x1b[0m" if self._coloured and style and text else text
@@ -84,10 +51,10 @@ class Stream:
         stamp = text_of(record, "end" if kind == "session" else "start" if kind == "begin" else "time")
         day, clock = columns.local_time(stamp)
         middle = self._session if kind == "session" else self._begin if kind == "begin" else self._request
-        widths, robot = self._widths, bool(record.get("bot"))
+        widths, robot = self._layout.widths, bool(record.get("bot"))
         software_style = MAGENTA if robot else YELLOW if record.get("suspect") else DIM
         software = software_label(record)
-        referrer = columns.referrer(record)
+        referrer = columns.short_address(text_of(record, "referrer"))
         row = (
             self.paint(clock.ljust(8), DIM),
             self.paint(pad(client_label(record), widths.client), MAGENTA if robot else CYAN),
@@ -95,10 +62,7 @@ class Stream:
             self.paint(pad(referrer, widths.referrer), GREEN if referrer else ""),
             self.paint(fit(software, widths.software), software_style),
         )
-        return self._heading(day) + self._join(row) + "\n"
-
-    def _join(self, row: Iterable[str]) -> str:
-        return self._gap.join([cell for cell, width in zip(row, self._widths, strict=True) if width]).rstrip()
+        return self._heading(day) + self._layout.gap.join(self._layout.kept(row)).rstrip() + "\n"
 
     def _heading(self, day: str) -> str:
         heading = ""
@@ -107,8 +71,7 @@ class Stream:
             heading = self.paint(f"── {day} ".ljust(self.width, "─")[: self.width], DIM) + "\n"
         if not self._headed:
             self._headed = True
-            titles = (pad(title, width) for title, width in zip(HEADINGS, self._widths, strict=True))
-            heading += self.paint(self._join(titles), BOLD) + "\n"
+            heading += self.paint(self._layout.headings("TIME"), BOLD) + "\n"
         return heading
 
     def _session(self, record: Record) -> tuple[str, str, str, str]:
@@ -117,11 +80,11 @@ class Stream:
             self.paint(span(duration).rjust(6), "" if duration else DIM),
             self.paint(brief(pages).rjust(5), BOLD if pages > 1 else DIM),
             self.paint(brief(record["requests"]).rjust(4), DIM),
-            self._route(*columns.route(record)),
+            self._route(record),
         )
 
     def _begin(self, record: Record) -> tuple[str, str, str, str]:
-        return self.paint("begins", GREEN), " " * 5, " " * 4, self._route(text_of(record, "entry"), "")
+        return self.paint("begins", GREEN), " " * 5, " " * 4, self._route(record)
 
     def _request(self, record: Record) -> tuple[str, str, str, str]:
         status = fit(text_of(record, "status"), 5)
@@ -129,16 +92,12 @@ class Stream:
             self.paint(pad(text_of(record, "method"), 6), DIM),
             self.paint(" " * (5 - cells(status)) + status, RED if status >= "4" else DIM),
             " " * 4,
-            self._route(text_of(record, "path"), ""),
+            pad(text_of(record, "path"), self._layout.widths.route),
         )
 
-    def _route(self, entry: str, exit_: str) -> str:
-        width = self._widths.route
-        if not exit_:
-            return pad(entry, width)
-        room = width - 3
-        first = fit(entry, max(room // 2, room - cells(fit(exit_, room))))
-        return first + self.paint(" → ", DIM) + pad(exit_, room - cells(first))
+    def _route(self, record: Record) -> str:
+        entry, arrow, exit_ = columns.route(record, self._layout.widths.route)
+        return entry + self.paint(arrow, DIM) + exit_
 
 
 def render_blocks(blocks: Iterable[bytes]) -> Iterator[bytes]:

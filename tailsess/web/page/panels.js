@@ -32,11 +32,6 @@ function drawRanking(id, rows, emptyText) {
   fill(byId(id), most ? rows.map(item) : [make("li", "quiet", emptyText)]);
 }
 
-function barName({ low, high }) {
-  if (high === null) return `${span(low)} or more`;
-  return low ? `${span(low)} to ${span(high)}` : `under ${span(high)}`;
-}
-
 function drawShares({ sessions, suspect_sessions: suspects, bot_sessions: bots }) {
   const all = sessions + bots;
   const kinds = [["People", sessions - suspects, "people"], ["Behave like bots", suspects, "suspect"], ["Bots", bots, "bot"]];
@@ -54,7 +49,7 @@ function drawStatistics(statistics, live) {
   drawRanking("entries", top("entries"), none);
   drawRanking("exits", top("exits"), none);
   drawRanking("referrers", top("referrers").map(({ name, count }) => ({ name: shortAddress(name), count })), none);
-  drawRanking("durations", statistics.duration.histogram.map((bar) => ({ name: barName(bar), count: bar.count })), none);
+  drawRanking("durations", statistics.duration.histogram.map((bar) => ({ name: bar.label, count: bar.count })), none);
   drawRanking("bots", statistics.bots.slice(0, BOT_ROWS), "");
   drawShares(statistics.total);
   const short = statistics.undercount ? ` Counts in the top lists may be short by up to ${whole(statistics.undercount)}.` : "";
