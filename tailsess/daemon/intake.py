@@ -13,7 +13,8 @@ from tailsess.sources.source import Source
 from tailsess.store.store import Store
 from tailsess.store.transaction import Transaction
 
-STDIN_SPACE = "stdin"
+PIPE_SPACES = ("stdin", "pipe:")
+"""A pipe cannot be opened again at a position, so a reload leaves it open."""
 CLOCK_SPACE = "clock"
 
 
@@ -51,14 +52,14 @@ class Intake:
     async def open(self, sources: list[Source], store: Store, wake: Callable[[], None]) -> None:
         """In place of any that are open, whose positions must have been committed."""
         async with self.between_rounds:
-            # Standard input cannot be opened again at a position, so a reload leaves it as it is.
-            kept = {source.space: source for source in self.sources if source.space == STDIN_SPACE}
-            self.sources = [source for source in self.sources if source.space not in kept]
+            pipes = {source.space for source in sources if source.space.startswith(PIPE_SPACES)}
+            kept = [source for source in self.sources if source.space in pipes]
+            self.sources = [source for source in self.sources if source not in kept]
             await self.close()
-            self.sources = list(kept.values())
+            self.sources = kept
             self._stop_awaiting()
             for source in sources:
-                if source.space not in kept:
+                if not any(source.space == other.space for other in kept):
                     try:
                         await source.open(store.values(source.space), wake)
                     except BaseException:

@@ -119,13 +119,9 @@ class SinkFeed:
         return self._outbox.end - self.cursor
 
     @property
-    def end(self) -> int:
-        return self._outbox.end
-
-    @property
     def unsent(self) -> int:
         """The backlog, less what the sink has sent and keeps only to send again after a break."""
-        return self.end - max(self.cursor, self._reached)
+        return self._outbox.end - max(self.cursor, self._reached)
 
     def finish(self) -> None:
         """Let the sink finish once it has read all there is."""
