@@ -221,6 +221,7 @@ class Simulation:
             "os.fsync": self.disk.sync,
             "os.fdatasync": self.disk.sync,
             "tailsess.store.database.Database.write": write,
+            "tailsess.sources.files.follower.block_size": lambda streams: rng.choice([60, 400, 1 << 16]),
             "tailsess.store.outbox.TAIL_SIZE": rng.choice([0, 700, 1 << 20]),
             "tailsess.store.database.OUTBOX_ROW": rng.choice([1, 1 << 20]),
             "tailsess.daemon.committer.BATCH_SIZE": rng.choice([1, 1 << 20]),
@@ -263,7 +264,9 @@ class Simulation:
         clock = Clock(lambda: self.script.system_time(began + self.loop.time()))
         daemon = Daemon(job, self.settings, store, clock=clock)
         running = asyncio.create_task(daemon.run())
-        await daemon.ready.wait()
+        await asyncio.wait([running, asyncio.create_task(daemon.ready.wait())], return_when="FIRST_COMPLETED")
+        if running.done():
+            running.result()
         self.daemon = daemon
         await asyncio.sleep(seconds / 2)
         if self.troubled and self._chance(0.2, "reloads"):

@@ -126,7 +126,7 @@ def test_a_reload_keeps_sessions_and_a_bad_one_changes_nothing(start, tmp_path):
     config.write_text(f"logs = ['{a}', '{b}']\noutput = ['{first}', '{second}']")
     process.reload()
     process.says("3 lines read")
-    append(a, *much_later())
+    append(b, *much_later())
     assert [record["requests"] for record in written(first, 1) + written(second, 1)] == [3, 3]
     process.stop()
 
