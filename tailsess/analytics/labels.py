@@ -31,5 +31,7 @@ def software_label(record: dict[str, Any]) -> str:
     if bot := text_of(record, "bot"):
         return bot
     agent = text_of(record, "agent")
-    name = agent and (browser_of(agent) or agent)
+    browser = browser_of(agent) if agent else None
+    # A narrow column would show "Mobile S…".
+    name = browser.removeprefix("Mobile ").removesuffix(" Mobile") if browser else agent
     return f"{name or 'bot'}?" if record.get("suspect") else name

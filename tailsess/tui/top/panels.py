@@ -1,6 +1,7 @@
 """What each panel shows: a function of an overview and the room it has."""
 
 from collections.abc import Callable, Sequence
+from os.path import commonprefix
 
 from rich.text import Text
 from textual.widget import Widget
@@ -40,7 +41,7 @@ def tiles(overview: Overview, width: int, _height: int) -> list[Text]:
     statistics, total = overview.statistics, overview.statistics.total
     bounce_rate, median = statistics.bounce_rate, statistics.duration.median
     figures = {
-        "online": f"{overview.online.people:,}",
+        "people online": f"{overview.online.people:,}",
         "bots online": f"{overview.online.bots:,}",
         "visitors": f"{'' if total.exact else '≈'}{total.unique_users:,}",
         "sessions": f"{total.sessions:,}",
@@ -49,10 +50,10 @@ def tiles(overview: Overview, width: int, _height: int) -> list[Text]:
         "median": "-" if median is None else span(median),
     }
     needs = [max(len(name), len(value)) + 1 for name, value in figures.items()]
-    spare = min(max(0, width - sum(needs)) // len(needs), 12)
+    spare = min(max(0, width - sum(needs)) // len(needs), 14)
     values, names = Text(), Text(style=QUIET)
     for (name, value), need in zip(figures.items(), needs, strict=True):
-        tone = {"online": PEOPLE, "bots online": BOT}.get(name, "")
+        tone = {"people online": PEOPLE, "bots online": BOT}.get(name, "")
         values.append(value.ljust(need + spare), f"bold {tone}")
         names.append(name.ljust(need + spare))
     return [values, names]
@@ -122,13 +123,15 @@ def _sink_state(sink: SinkStatus) -> tuple[str, str]:
 def health(overview: Overview, width: int, height: int) -> list[Text]:
     if (status := overview.health) is None:
         return []
+    folder = commonprefix(list(status.bytes_behind)).rpartition("/")[0] + "/"
     sources = [
-        (name, f"{size(behind)} behind" if behind else "up to date", SUSPECT if behind else GOOD)
+        (name.removeprefix(folder), f"{size(behind)} behind" if behind else "up to date", SUSPECT if behind else GOOD)
         for name, behind in sorted(status.bytes_behind.items(), key=lambda source: -source[1])
     ]
     others = [
         *((f"to {sink.name}", *_sink_state(sink)) for sink in status.sinks),
         ("lines read", f"{status.lines:,}", ""),
+        ("requests", f"{status.requests:,}", ""),
         *((f"skipped: {reason}", f"{count:,}", SUSPECT) for reason, count in status.skipped.items()),
         ("late lines", f"{status.late:,}", ""),
     ]
