@@ -1,6 +1,7 @@
 """What `run` shows on a terminal: sessions as they close, above a status line."""
 
 import asyncio
+import os
 import sys
 import threading
 from collections import deque
@@ -69,6 +70,14 @@ class Terminal:
                 self.busy = False
 
 
+def _in_background() -> bool:
+    """After `run &`, the last line belongs to the shell's prompt."""
+    try:
+        return os.tcgetpgrp(1) != os.getpgrp()
+    except OSError:
+        return False
+
+
 class LiveView:
     """Composes frames: what has happened since the last one, then a status line that the next one erases."""
 
@@ -83,7 +92,7 @@ class LiveView:
     def frame(self, status: Status) -> str:
         self._stream.measure()
         news = self._news(records=not status.catching_up)
-        return self._redraw(news, "" if is_dumb() else self._describe(status))
+        return self._redraw(news, "" if is_dumb() or _in_background() else self._describe(status))
 
     def last_frame(self) -> str:
         return self._redraw(self._news(records=True), "")
@@ -126,7 +135,7 @@ class LiveView:
 
 
 async def stream_view(handle: Handle) -> None:
-    """The service that stands in for the stdout sink."""
+    """The service that stands in for the stdout sink. It ends, and the daemon with it, if the terminal goes."""
     view, terminal, arrived = LiveView(), Terminal(), asyncio.Event()
 
     def receive(lines: bytes) -> None:
@@ -137,7 +146,7 @@ async def stream_view(handle: Handle) -> None:
         log.redirect(view.messages.append)
     try:
         with handle.subscribe(receive):
-            while True:
+            while os.isatty(1):
                 await asyncio.sleep(IDLE_SECONDS if view.flooded else FRAME_SECONDS)
                 arrived.clear()
                 if not terminal.busy and (frame := view.frame(handle.status())):

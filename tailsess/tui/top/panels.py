@@ -129,7 +129,7 @@ def health(overview: Overview, width: int, height: int) -> list[Text]:
         for name, behind in sorted(status.bytes_behind.items(), key=lambda source: -source[1])
     ]
     others = [
-        *((f"to {sink.name}", *_sink_state(sink)) for sink in status.sinks),
+        *((f"to {'stdout' if sink.name == '-' else sink.name}", *_sink_state(sink)) for sink in status.sinks),
         ("lines read", f"{status.lines:,}", ""),
         ("requests", f"{status.requests:,}", ""),
         *((f"skipped: {reason}", f"{count:,}", SUSPECT) for reason, count in status.skipped.items()),

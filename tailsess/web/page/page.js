@@ -35,7 +35,8 @@ function draw(overview, afresh) {
   shown = overview;
   const { online, recent } = overview;
   document.querySelector("main").hidden = false;
-  say(byId("moment"), `${live ? "Log time" : "Up to"} ${fullTime(overview.time)}`);
+  const { start, end } = overview.statistics.total;
+  say(byId("moment"), live ? `Log time ${fullTime(overview.time)}` : utcDays(start, end));
   drawTiles(overview, live);
   drawCharts();
   drawStatistics(overview.statistics, live);

@@ -58,7 +58,7 @@ function drawStatistics(statistics, live) {
 
 function sinkFact({ name, backlog, problem, set_aside: setAside }) {
   const notes = [problem, backlog && `${size(backlog)} waiting`, setAside && `${whole(setAside)} set aside`].filter(Boolean);
-  return fact(`To ${name}`, notes.join(", ") || "up to date", problem ? "bad" : "", "dot");
+  return fact(`To ${name === "-" ? "stdout" : name}`, notes.join(", ") || "up to date", problem ? "bad" : "", "dot");
 }
 
 function drawHealth(health) {

@@ -34,7 +34,7 @@ function cells(visit) {
 function titles(last) {
   const names = {
     time: "Last seen", client: "Client", "length number": "Length", "pages number": "Pages",
-    route: "Entry → exit", referrer: "Referrer", software: "Browser or bot", "fate number": last,
+    route: "Entry → exit", referrer: "Referrer", software: "Browser", "fate number": last,
   };
   return make("div", "row titles", ...Object.entries(names).map(([column, name]) => make("span", column, name)));
 }

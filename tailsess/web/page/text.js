@@ -76,6 +76,8 @@ const hourTime = timeFormat(MINUTE);
 const localDay = timeFormat(DAY);
 const utcDay = timeFormat({ ...DAY, timeZone: "UTC" });
 const utcDate = timeFormat({ ...DAY, weekday: "short", year: "numeric", timeZone: "UTC" });
+const dayRange = new Intl.DateTimeFormat("en-GB", { ...DAY, year: "numeric", timeZone: "UTC" });
+const utcDays = (start, end) => dayRange.formatRange(new Date(start), new Date(Date.parse(end) - 1));
 const fullTime = timeFormat({ ...DAY, year: "numeric", ...MINUTE, second: "2-digit", timeZoneName: "short" });
 
 const shortAddress = (address) => String(address ?? "").replace(/^(https?:\/\/)?(www\.)?|\/$/g, "");
