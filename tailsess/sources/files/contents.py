@@ -16,16 +16,16 @@ class NotYet(Exception):
 class Plain:
     def __init__(self, descriptor: int, first_byte: bytes) -> None:
         self._descriptor = descriptor
-        self._base = _after_hole(descriptor) if first_byte == b"\0" else 0
+        self.hole = _after_hole(descriptor) if first_byte == b"\0" else 0
 
     def read(self, offset: int, size: int) -> bytes:
-        return os.pread(self._descriptor, size, self._base + offset)
+        return os.pread(self._descriptor, size, self.hole + offset)
 
     def start(self) -> bytes:
         return self.read(0, HEAD_BYTES)
 
     def length(self) -> int:
-        return os.fstat(self._descriptor).st_size - self._base
+        return os.fstat(self._descriptor).st_size - self.hole
 
     def place_at(self, offset: int, effort: int = 0) -> Place | None:
         """None if the text is shorter than that."""

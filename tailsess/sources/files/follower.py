@@ -47,7 +47,7 @@ class Follower:
             roster.look_into_unknown(now)
         if roster.unknown and (roster.starting or roster.orphans):
             return Round([], at_end=False)  # What comes next in time may be in a file not yet known.
-        chunks = [] if roster.troubles.holding(now) else list(self._settle_orphans(now))
+        chunks = [] if roster.troubles.holding(now) else list(self._settle_orphans())
         chunks += self._read(wanted, now)
         if scanning:
             chunks += self._release_quiet(wanted, now)
@@ -58,10 +58,10 @@ class Follower:
         matched = {file.sighting.pattern for file in self.roster.files.values() if file.sighting.named}
         return [os.fsdecode(pattern) for pattern in self.ledger.patterns - matched]
 
-    def _settle_orphans(self, now: float) -> Iterator[Chunk]:
+    def _settle_orphans(self) -> Iterator[Chunk]:
         for orphan in list(self.roster.orphans):
             if followed := orphan.pattern in self.ledger.patterns:
-                self.roster.search(orphan, now)
+                self.roster.search(orphan)
             if orphan in self.roster.orphans:
                 path = os.fsdecode(orphan.path)
                 if followed and not self.roster.is_present(orphan):

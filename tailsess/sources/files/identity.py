@@ -12,9 +12,6 @@ from tailsess.sources.files.names import family
 from tailsess.sources.files.position import ALL_OF_IT, HEAD_BYTES, WINDOW, Head, Place, Position
 from tailsess.sources.files.reader import Reader
 
-CONVINCING = 1024
-"""Unrelated logs can share fewer bytes than this by chance, as when one probe visits two sites at once."""
-
 
 class Relation(Enum):
     CONTINUES = auto()
@@ -58,10 +55,11 @@ class Candidate:
     ) -> Match | None:
         """Raises NotYet, or Displaced for a reader that turns out to have lost its file."""
         inode = self.file.status.st_ino
+        extents = {known: _extent(known, readers.get(known)) for known in alike}
         guess: Match | None = None
         # The longest comes first: a log that is only a header is the start of every log with that header.
-        for known in sorted(alike, key=lambda known: (-_extent(known), known.inode != inode)):
-            if guess and _extent(known) < min(self.head.length, guess.position.head.length):
+        for known in sorted(alike, key=lambda known: (-extents[known], known.inode != inode)):
+            if guess and extents[known] < min(self.head.length, guess.position.head.length):
                 break
             reader = readers.get(known)
             match = self._against_file(reader) if reader else self._against_hashes(known, is_present)
@@ -93,40 +91,40 @@ class Candidate:
     def _against_file(self, reader: Reader) -> Match | None:
         kin, gone = self._is_kin(reader.position), reader.file.deleted
         expected = kin and (self.file.sighting.rotated or gone)
-        if not expected and len(self.start) < CONVINCING:
+        if not expected and not self.head.is_convincing:
             return None
-        overlap = self._overlap(reader.file.contents())
+        longer = self._is_longer_than(reader.file.contents())
         reader.check()  # Afterwards, or a truncation in between would make a copy look like a new log.
-        if overlap is None:
-            return None
-        shared, longer = overlap
-        if not longer:
+        if longer is False:
             return Match(Relation.REPEATS, reader.position)
-        if (kin and gone) or ((kin or gone) and shared >= CONVINCING):
+        if longer and ((kin and gone) or ((kin or gone) and reader.position.head.is_convincing)):
             return Match(Relation.CONTINUES, reader.position)
         return None
 
-    def _overlap(self, other: Contents) -> tuple[int, bool] | None:
-        """If one text is the start of the other: its length, and whether this one is the longer."""
+    def _is_longer_than(self, other: Contents) -> bool | None:
+        """None unless one text is the start of the other."""
         if isinstance(self.contents, Archive) or isinstance(other, Archive):
-            return (len(self.start), False) if other.start().startswith(self.start) else None
+            return False if other.start().startswith(self.start) else None
         length = self.contents.length()
         shared = min(length, other.length())
         same_start = other.start().startswith(self.start[:shared])
         same_end = other.place_at(shared) == self.contents.place_at(shared)
-        return (shared, length > shared) if same_start and same_end else None
+        return length > shared if same_start and same_end else None
 
     def _against_hashes(self, known: Position, is_present: Callable[[Position], bool]) -> Match | None:
         file = self.file
         if known.rest == file.signature:
             return Match(Relation.REPEATS, known)
-        convincing = min(len(self.start), _extent(known)) >= CONVINCING
+        convincing = self.head.is_convincing and known.head.is_convincing
         moved_here = self._is_kin(known) and (file.sighting.rotated or not is_present(known))
         if not (convincing or moved_here or known.inode == file.status.st_ino):
             return None
         place = self.contents.place_at(known.place.offset, self._effort)
         if place == known.place:
-            return Match(Relation.CONTINUES, known)
+            spent = (
+                file.sighting.rotated and not known.active and not self.contents.read(known.place.offset, 1)
+            )
+            return Match(Relation.REPEATS if spent else Relation.CONTINUES, known)
         path = os.fsdecode(known.path)
         if isinstance(self.contents, Plain) and file.path in (path, family(path)):
             return self._after_rewrite(known, self.contents)
@@ -149,5 +147,5 @@ class Candidate:
         return os.path.join(os.path.dirname(folder), name) == theirs  # In logrotate's `olddir`.
 
 
-def _extent(known: Position) -> int:
-    return max(known.place.offset, known.head.length)
+def _extent(known: Position, reader: Reader | None) -> int:
+    return max(known.place.offset, known.head.length, reader.length if reader else 0)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from itertools import islice
 
 from msgspec import DecodeError, msgpack
 
@@ -53,7 +54,7 @@ class Ledger:
 
     def make_room(self, added: int) -> None:
         """Forget one vanished log for each new one, and so none just because a mount is away."""
-        for position in list(self._absent)[: max(0, min(added, len(self._absent) - REMEMBERED))]:
+        for position in list(islice(self._absent, max(0, min(added, len(self._absent) - REMEMBERED)))):
             if not position.active:
                 self.forget(position)
 

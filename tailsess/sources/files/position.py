@@ -28,9 +28,11 @@ class Head(Struct, array_like=True, frozen=True):
         """`more` follows the first `length` bytes."""
         marks, lines, checksum, done = self.marks, self.lines, self.checksum, 0
         while lines < _MARKED_LINES[-1] and (end := more.find(b"\n", done, HEAD_BYTES - self.length) + 1):
-            checksum, lines, done = crc32(more[done:end], checksum), lines + 1, end
-            if lines in _MARKED_LINES:
-                marks += checksum.to_bytes(_MARK_SIZE)
+            line, done = more[done:end], end
+            checksum = crc32(line, checksum)
+            if not (lines and line.startswith(b"#")):  # A long preamble must not use up the close marks.
+                lines += 1
+                marks += checksum.to_bytes(_MARK_SIZE) if lines in _MARKED_LINES else b""
         return Head(marks, lines, self.length + done, checksum)
 
     def agrees(self, other: "Head") -> bool:
@@ -44,8 +46,13 @@ class Head(Struct, array_like=True, frozen=True):
         return self.marks[:_MARK_SIZE]
 
     @property
+    def is_convincing(self) -> bool:
+        """Unrelated logs can share less: a header, or one probe that visits two sites at once."""
+        return self.lines >= 3 and self.length >= 1024
+
+    @property
     def is_long(self) -> bool:
-        """Too long to be only a header."""
+        """Too much to read a second time for want of a better guess."""
         return self.lines == _MARKED_LINES[-1] or self.length > HEAD_BYTES // 2
 
 

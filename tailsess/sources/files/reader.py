@@ -15,18 +15,27 @@ class Displaced(Exception):
 
 
 class Reader:
-    def __init__(self, file: File, position: Position, now: float, *, backlog: bool) -> None:
+    def __init__(self, file: File, position: Position, *, backlog: bool) -> None:
         self.file = file
         self.position = position
         self.progress: Progress | None = None
         """As last reported."""
-        self.last_read = now
+        self.last_read = float("-inf")
+        self.copies: set[File] = set()
+        """Files taken for copies of this one. If it goes, one of them may have the rest."""
         self.behind = 0
         self._backlog = backlog
         """Its lines were there at start-up."""
         self._cutter = LineCutter()
         self._reached = position.place
         """Past the position by any half-written line."""
+        contents = file.contents()
+        self._hole = contents.hole if isinstance(contents, Plain) else None
+
+    @property
+    def length(self) -> int:
+        """Of the text, as far as is known without reading."""
+        return self._reached.offset if self._hole is None else self.file.status.st_size - self._hole
 
     def check(self) -> None:
         contents = self.file.contents()

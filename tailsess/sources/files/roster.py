@@ -56,8 +56,11 @@ class Roster:
                 seen[key] = sighting, status
         for key, (sighting, status) in seen.items():
             file = self.files.get(key) or self._add(sighting, status)
+            in_doubt = not file.is_open and (sighting.rotated or sighting.path != file.path)
             file.sighting, file.listed = sighting, True
             if file.observe(status):
+                if in_doubt and file in self.readers:  # Only a descriptor keeps an inode from being reused.
+                    self.displace(self.readers[file])
                 self.note_change(file)
         for key in self.files.keys() - seen.keys():
             self._note_unlisted(self.files[key])
@@ -72,21 +75,30 @@ class Roster:
 
     def look_into_unknown(self, now: float) -> None:
         """Those that are left in `unknown` need more time."""
-        known_before, decompressing = len(self._ledger.positions), False
+        known_before = len(self._ledger.positions)
+        for reader in list(self.due):  # A truncated log is looked into ahead of what may be its copy.
+            try:
+                reader.check()
+            except (Displaced, OSError):
+                self.displace(reader)
+            self._descriptors.trim()
         inodes = {known.inode for known in self.orphans}
+        for file in [file for file in self.unknown if file.status.st_ino in inodes]:
+            self._reclaim(file)
+            self._descriptors.trim()
         tried: set[File] = set()
+        decompressing = False
         while waiting := [file for file in self.unknown if file not in tried]:
-            for file in sorted(waiting, key=lambda file: _precedence(file, inodes)):
+            for file in sorted(waiting, key=_originals_first):
                 tried.add(file)
                 if not (decompressing and looks_packed(file.path)):
                     decompressing |= not self._try(file, now) and looks_packed(file.path)
                     self._descriptors.trim()
         if not self.unknown:
             self.starting = False
-        if (added := len(self._ledger.positions) - known_before) > 0 and not self.unknown:
-            self._ledger.make_room(added)
+            self._ledger.make_room(len(self._ledger.positions) - known_before)
 
-    def search(self, orphan: Position, now: float) -> None:
+    def search(self, orphan: Position) -> None:
         """Look for its log under names that no pattern leads to."""
         for path in whereabouts(os.fsdecode(orphan.path), orphan.inode):
             with suppress(OSError), ExitStack() as cleanup:
@@ -101,7 +113,7 @@ class Roster:
                 if match and match.relation is Relation.CONTINUES:
                     cleanup.pop_all()
                     self.files[file.key], file.listed = file, False
-                    self._seat(candidate, orphan, now)
+                    self._seat(candidate, orphan)
                     return
 
     def is_present(self, position: Position) -> bool:
@@ -164,12 +176,29 @@ class Roster:
         del self.files[file.key]
         file.close()
 
+    def _reclaim(self, file: File) -> None:
+        """A log goes first to the file that had it before, lest another that starts alike take it."""
+        with suppress(OSError, NotYet):
+            candidate = Candidate(file, effort=0, patient=False)
+            match = None if candidate.is_blank else self._match(candidate)
+            if (
+                not match
+                or match.relation is not Relation.CONTINUES
+                or match.position.inode != file.status.st_ino
+            ):
+                return
+            # With more in it, a rotated file may be a copy that was given a reused inode.
+            if not (file.sighting.rotated and candidate.contents.read(match.position.place.offset, 1)):
+                self._stop_repeating(file)
+                self._seat(candidate, match.position)
+                del self.unknown[file]
+
     def _try(self, file: File, now: float) -> bool:
         if (first_look := self.unknown[file]) is None:
             first_look = self.unknown[file] = now
         effort = EFFORT_WAITING if self.starting or self.orphans else EFFORT_IN_PASSING
         try:
-            self._identify(Candidate(file, effort=effort, patient=now < first_look + PATIENCE), now)
+            self._identify(Candidate(file, effort=effort, patient=now < first_look + PATIENCE))
         except NotYet:
             return False
         except OSError as error:
@@ -182,7 +211,7 @@ class Roster:
         self.unknown.pop(file, None)
         return True
 
-    def _identify(self, candidate: Candidate, now: float) -> None:
+    def _identify(self, candidate: Candidate) -> None:
         file = candidate.file
         self._stop_repeating(file)
         if candidate.is_blank:
@@ -191,9 +220,9 @@ class Roster:
         if match and match.position.history and file.sighting.named and not self._from_end:
             match = self._forget_history(match.position)
         if match is None or match.relation is Relation.DIVERGES:
-            self._begin(candidate, match.place if match else Place(), now)
+            self._begin(candidate, match.place if match else Place())
         elif match.relation is Relation.CONTINUES:
-            self._seat(candidate, match.position, now)
+            self._seat(candidate, match.position)
         else:
             self._set_aside(file, match.position)
 
@@ -215,7 +244,7 @@ class Roster:
         self._ledger.forget(position)
         return None
 
-    def _begin(self, candidate: Candidate, place: Place, now: float) -> None:
+    def _begin(self, candidate: Candidate, place: Place) -> None:
         file = candidate.file
         skipped = file in self._found_at_first_start and (self._from_end or not file.sighting.named)
         place = candidate.end() if skipped else place
@@ -224,14 +253,14 @@ class Roster:
         if skipped and file.sighting.rotated:
             self._set_aside(file, position)
         else:
-            self._seat(candidate, position, now)
+            self._seat(candidate, position)
 
-    def _seat(self, candidate: Candidate, position: Position, now: float) -> None:
+    def _seat(self, candidate: Candidate, position: Position) -> None:
         file = candidate.file
         if former := self._holders.get(position):
             self.displace(former)
         position.head, position.rest = candidate.head, None
-        self.readers[file] = self._holders[position] = Reader(file, position, now, backlog=self.starting)
+        self.readers[file] = self._holders[position] = Reader(file, position, backlog=self.starting)
         self.orphans.pop(position, None)
         self._ledger.mark_present(position)
         self._ledger.touch(position)
@@ -240,23 +269,27 @@ class Roster:
     def _unseat(self, reader: Reader) -> None:
         del self.readers[reader.file], self._holders[reader.position]
         self.due.pop(reader, None)
-        for file in self._repeated_by.get(reader.position, ()):
+        for file in reader.copies:
             self.note_change(file)
         if not self.is_present(reader.position):
             self._ledger.mark_absent(reader.position)
 
     def _set_aside(self, file: File, position: Position) -> None:
-        if position not in self._holders and position.rest != file.signature:
+        if holder := self._holders.get(position):
+            holder.copies.add(file)
+        elif position.rest != file.signature:
             position.rest = file.signature
             self._ledger.touch(position)
         self._repeats[file] = position
         self._repeated_by.setdefault(position, set()).add(file)
         self._ledger.mark_present(position)
-        if file.sighting.rotated and file.listed:
+        if file.sighting.rotated and (self.starting or looks_packed(file.path)):
             file.close()
 
     def _stop_repeating(self, file: File) -> None:
         if position := self._repeats.pop(file, None):
+            if holder := self._holders.get(position):
+                holder.copies.discard(file)
             self._repeated_by[position].remove(file)
             if not self._repeated_by[position]:
                 del self._repeated_by[position]
@@ -264,11 +297,5 @@ class Roster:
                 self._ledger.mark_absent(position)
 
 
-def _precedence(file: File, inodes: set[int]) -> tuple[bool, bool, bool, int]:
-    """Originals before what may be copies of them."""
-    return (
-        looks_packed(file.path),
-        file.status.st_ino not in inodes,
-        file.sighting.rotated,
-        -file.status.st_size,
-    )
+def _originals_first(file: File) -> tuple[bool, bool, int]:
+    return looks_packed(file.path), file.sighting.rotated, -file.status.st_size
