@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -36,7 +37,15 @@ def command(**flags: Any) -> None:
     pipeline = build_pipeline(settings)
     gc.freeze()
     run = Replay(files, pipeline, settings.jobs)
-    with progress_bar(run, wanted=not (sys.stdout.isatty() and "-" in settings.output)):
-        deliver(settings, run.records())
+    on_screen = sys.stdout.isatty() and "-" in settings.output
+    with progress_bar(run, wanted=not on_screen):
+        deliver(settings, run.records(), _terminal_view() if on_screen else None)
     log_summary(pipeline)
     run.raise_faults()
+
+
+def _terminal_view() -> Callable[[bytes], bytes]:
+    from tailsess.tui.stream import Stream
+
+    stream = Stream()
+    return lambda lines: stream.render(lines.splitlines()).encode()

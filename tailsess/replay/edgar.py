@@ -22,10 +22,11 @@ from tailsess.sinks.encodings import to_edgar
 LONGEST_PERIOD = 86_400
 
 
-def sessionize(log_path: str, period_path: str, output_path: str) -> None:
+def sessionize(log_path: str, period_path: str, output_path: str, date_order: str | None) -> None:
     settings = Settings(
         format="edgar",
         timezone="UTC",
+        date_order=date_order,
         key=("ip",),
         timeout=_read_period(period_path) * SECOND,
         lateness=0,

@@ -350,7 +350,7 @@ class Engine:
 
     def begin_closing_all(self) -> list[Session]:
         """Every open session in order of first appearance, for `close_each`. Log time starts afresh."""
-        sessions = self.table.main_sessions()
+        sessions = in_order(self.table.main_sessions())
         for session in sessions:  # It grows, as held requests open sessions.
             if session.earliest_held() != NEVER:
                 session.more().was_cut_short = self.terms.is_cut_short(session)

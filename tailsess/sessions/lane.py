@@ -75,6 +75,12 @@ class Lane:
             start = 0
         return found
 
+    def shift_wall(self, delta: i64) -> None:
+        self.newest_read_at += delta
+        for arrival in self.arrivals:
+            arrival.read_at += delta
+        self.changed = True
+
     def is_idle(self) -> bool:
         return not (self.behind or self.finished or self.queued)
 

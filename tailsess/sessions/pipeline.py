@@ -205,6 +205,15 @@ class Pipeline:
         self.intake.notices.append(Notice("warning", KEY_CHANGED, {"sessions": self.engine.open_count}))
         self.finish(SHUTDOWN)
 
+    def shift_wall(self, delta: int) -> None:
+        """The wall clock now reads `delta` more than the one that the restored times were taken from."""
+        for timeline in self.engine.time.all():
+            timeline.read_at += delta
+        for name, stream in self._streams.items():
+            stream.lane.shift_wall(delta)
+            self._unsaved.add(name)
+        self._saved_clock = b""
+
     def changes(self) -> Changes:
         """What has changed since the last call. Restoring all of it gives this pipeline back."""
         values = {e.name: changed for e in self.parts.extensions if (changed := e.changes())}

@@ -2,7 +2,9 @@ import pytest
 
 from tests.replay.test_replay import tailsess
 
-LOG = "ip,date,time\n" + "".join(f"{ip},2017-06-30,00:00:0{second}\n" for ip, second in ["A0", "B1", "A2", "C9"])
+LOG = "ip,date,time\n" + "".join(
+    f"{ip},2017-06-30,00:00:0{second}\n" for ip, second in ["A0", "B1", "A2", "C9"]
+)
 SESSIONS = """\
 B,2017-06-30 00:00:01,2017-06-30 00:00:01,1,1
 A,2017-06-30 00:00:00,2017-06-30 00:00:02,3,2

@@ -15,7 +15,9 @@ from tests import reference
 from tests.reference import Hit, comparable, log_of, records_in
 from tests.sessions.driver import hit
 
-HITS = [hit(second, second % 11, path=f"/{second}") for second in range(0, 20_000, 50) if second % 7000 < 4000]
+HITS = [
+    hit(second, second % 11, path=f"/{second}") for second in range(0, 20_000, 50) if second % 7000 < 4000
+]
 
 
 def tailsess(*arguments, **options):
@@ -51,7 +53,9 @@ def test_several_processes_write_the_same_bytes_even_when_the_header_changes(tmp
         if number % 9000 == 0:
             lines.append("#Fields: date time " + ("cs-uri-stem c-ip" if swapped else "c-ip cs-uri-stem"))
         cells = [f"192.0.2.{number % 200}", "/" + "x" * 80][:: -1 if swapped else 1]
-        lines.append(f"2025-03-12 {number // 3600:02}:{number // 60 % 60:02}:{number % 60:02} {' '.join(cells)}")
+        lines.append(
+            f"2025-03-12 {number // 3600:02}:{number // 60 % 60:02}:{number % 60:02} {' '.join(cells)}"
+        )
     (tmp_path / "log").write_text("\n".join(lines))
     one, three = (tailsess("replay", tmp_path / "log", "--max-duration=1h", "--jobs", n) for n in (1, 3))
     assert sum(record["requests"] for record in records_in(one.stdout)) == 24_000
@@ -104,7 +108,9 @@ def test_bad_usage_gets_one_sentence(log, arguments, complaint):
 def test_a_closed_pipe_ends_it_quietly(log):
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([sys.executable, "-m", "tailsess", "replay", log], stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run(
+        [sys.executable, "-m", "tailsess", "replay", log], stdout=writer, stderr=subprocess.PIPE
+    )
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
 

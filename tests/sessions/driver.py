@@ -55,7 +55,9 @@ class Driver:
             self.values[space] = {name: value for name, value in merged.items() if value is not None}
         if changes.journal:
             self.journal[changes.journal_number] = changes.journal
-        self.journal = {number: entry for number, entry in self.journal.items() if number >= changes.keep_from}
+        self.journal = {
+            number: entry for number, entry in self.journal.items() if number >= changes.keep_from
+        }
         return changes
 
     def restart(self, **flags):
