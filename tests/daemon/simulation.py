@@ -327,9 +327,9 @@ def main(first, count):
     for seed in range(first, first + count):
         try:
             seen += simulate(seed)
-        except AssertionError as error:
+        except Exception as error:
             failed += 1
-            print(f"seed {seed}: {error}", flush=True)
+            print(f"seed {seed}: {error!r}", flush=True)
     for what, number in sorted(seen.items()):
         print(f"{number:>12,} {what}")
     print(f"{failed} of {count:,} seeds failed")
