@@ -44,10 +44,12 @@ class Intake:
     def restore(self, store: Store) -> None:
         values, journal = store.load()
         self.stage.restore(values, journal)
-        # The last run's clock ignored a step of the system clock, and this run's includes it.
-        self._saved_step = int(values.get(CLOCK_SPACE, {}).get("step", 0))
-        if self._saved_step:
-            self.stage.shift_wall(self._saved_step * SECOND)
+        if saved := values.get(CLOCK_SPACE, {}).get("last"):
+            last, self._saved_step = map(int, saved.split())
+            # The last run's clock ignored any step of the system clock, and this run's includes it. Nor can
+            # the last commit lie in the future, as it would seem to after the clock was set back.
+            if shift := min(self._saved_step * SECOND, self._clock.now() - last):
+                self.stage.shift_wall(shift)
 
     async def open(self, sources: list[Source], store: Store, wake: Callable[[], None]) -> None:
         """In place of any that are open, whose positions must have been committed."""
@@ -116,9 +118,10 @@ class Intake:
         self._saving = list(self.sources)
         for source in self._saving:
             values.setdefault(source.space, {}).update(source.changes())
-        if (step := self._clock.step()) != self._saved_step:
+        step = self._clock.step()
+        if step != self._saved_step or changes.journal or any(values.values()):
             self._saved_step = step
-            values[CLOCK_SPACE] = {"step": b"%d" % step}
+            values[CLOCK_SPACE] = {"last": b"%d %d" % (self._clock.now(), step)}
         return Transaction(
             values=values,
             journal=changes.journal,

@@ -92,6 +92,9 @@ class EchoStage:
         if not self.finished:
             self.records, self.finished = self.records + reason.encode() + b"\n", True
 
+    def shift_wall(self, delta):
+        pass
+
     def take_records(self):
         records, self.records = self.records, b""
         return records
