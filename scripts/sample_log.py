@@ -11,7 +11,12 @@ DAY = 86400
 LANDINGS = {"/": 30, "/blog/launch": 17, "/pricing": 11, "/products/kettle": 8, "/products": 6, "/blog": 4}
 LANDINGS |= {"/products/teapot": 3, "/signup": 2, "/cart": 1}
 SITES = ("https://forum.example/t/kettles", "https://reviews.example/tea", "https://mail.example/")
-BOTS = (*CRAWLERS, CRAWLERS[0], "Mozilla/5.0 (compatible; GPTBot/1.2; +https://openai.com/gptbot)", "curl/8.5.0")
+BOTS = (
+    *CRAWLERS,
+    CRAWLERS[0],
+    "Mozilla/5.0 (compatible; GPTBot/1.2; +https://openai.com/gptbot)",
+    "curl/8.5.0",
+)
 
 
 def visit(rng: random.Random, now: float) -> Iterator[tuple[float, str]]:

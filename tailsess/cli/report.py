@@ -33,7 +33,6 @@ def command(destination: str, **flags: Any) -> None:
 
     from tailsess.cli.reporting import write_report
     from tailsess.config.load import load_settings
-    
 
     settings = load_settings(flags)
     if settings.anonymize == "off" and not flags["anonymize"]:

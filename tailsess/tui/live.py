@@ -135,7 +135,7 @@ class LiveView:
 
 
 async def stream_view(handle: Handle) -> None:
-    """The service that stands in for the stdout sink. It ends, and the daemon with it, if the terminal goes."""
+    """Stands in for the stdout sink. It ends, and the daemon with it, if the terminal goes away."""
     view, terminal, arrived = LiveView(), Terminal(), asyncio.Event()
 
     def receive(lines: bytes) -> None:

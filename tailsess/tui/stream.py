@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -45,6 +45,10 @@ class Stream:
 
     def render(self, lines: Iterable[bytes]) -> str:
         return "".join(self._line(_decode(line)) for line in lines)
+
+    def render_block(self, lines: bytes) -> bytes:
+        self.measure()
+        return self.render(lines.splitlines()).encode()
 
     def _line(self, record: Record) -> str:
         kind = record.get("type")
@@ -98,11 +102,3 @@ class Stream:
     def _route(self, record: Record) -> str:
         entry, arrow, exit_ = columns.route(record, self._layout.widths.route)
         return entry + self.paint(arrow, DIM) + exit_
-
-
-def render_blocks(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Every record of each block of JSON lines, as UTF-8."""
-    stream = Stream()
-    for block in blocks:
-        stream.measure()
-        yield stream.render(block.splitlines()).encode()

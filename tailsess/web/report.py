@@ -33,7 +33,11 @@ def render_report(overview: Overview) -> bytes:
         f"default-src 'none'; script-src {scripts}; style-src {styles}; img-src data:;"
         " base-uri 'none'; form-action 'none'"
     )
-    html = html.replace(_CHARSET, f'{_CHARSET}\n<meta http-equiv="Content-Security-Policy" content="{policy}">')
+    html = html.replace(
+        _CHARSET, f'{_CHARSET}\n<meta http-equiv="Content-Security-Policy" content="{policy}">'
+    )
     # Without a `<`, no text in the data can end its element or open a comment.
     data = msgspec.json.encode(overview).decode().replace("<", "\\u003c")
-    return html.replace("<body>", f'<body>\n<script id="overview" type="application/json">{data}</script>', 1).encode()
+    return html.replace(
+        "<body>", f'<body>\n<script id="overview" type="application/json">{data}</script>', 1
+    ).encode()

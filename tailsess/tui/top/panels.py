@@ -1,7 +1,6 @@
 """What each panel shows: a function of an overview and the room it has."""
 
 from collections.abc import Callable, Sequence
-from os.path import commonprefix
 
 from rich.text import Text
 from textual.widget import Widget
@@ -123,9 +122,14 @@ def _sink_state(sink: SinkStatus) -> tuple[str, str]:
 def health(overview: Overview, width: int, height: int) -> list[Text]:
     if (status := overview.health) is None:
         return []
-    folder = commonprefix(list(status.bytes_behind)).rpartition("/")[0] + "/"
+    folders = {name.rpartition("/")[0] for name in status.bytes_behind}
+    folder = f"{folders.pop()}/" if len(folders) == 1 else ""
     sources = [
-        (name.removeprefix(folder), f"{size(behind)} behind" if behind else "up to date", SUSPECT if behind else GOOD)
+        (
+            name.removeprefix(folder),
+            f"{size(behind)} behind" if behind else "up to date",
+            SUSPECT if behind else GOOD,
+        )
         for name, behind in sorted(status.bytes_behind.items(), key=lambda source: -source[1])
     ]
     others = [
