@@ -53,11 +53,11 @@ def test_who_is_online_equals_filtering_and_sorting_them_all(busy, sort, who, se
 
 
 def test_the_nearest_close_comes_first_with_its_countdown():
-    rig = Rig(timeout="100s", lateness="0")
-    rig.feed([Hit(MIDNIGHT + 10 * number, address(number)) for number in range(3)])
+    rig = Rig(timeout="100s", lateness="5s")
+    rig.feed([Hit(MIDNIGHT + number, address(number)) for number in range(3)])
     visits = rig.overview(sort="closing").online.sessions
     assert [(visit.client, visit.timeout) for visit in visits] == [(address(n), 100) for n in range(3)]
-    assert [visit.closes_in for visit in visits] == [81, 91, 101]
+    assert [visit.closes_in for visit in visits] == [104, 105, 106]
 
 
 def test_a_sweep_covers_everyone_a_slice_at_a_time(busy):
