@@ -10,7 +10,7 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from benchmarks.harness import Bench, Row
 
 TIMEOUT = 1.0
 CONNECTIONS = 64
+FORMAT = '$msec $remote_addr "$request" "$http_user_agent"'
 HOUR = 1519152523
 
 POSTS = f"""
@@ -69,15 +70,17 @@ def live_path(bench: Bench) -> Row:
 def rows(what: str, rate: float, lags: list[float]) -> Iterator[Row]:
     yield Row(f"{what}, {CONNECTIONS} connections", f"{rate:,.0f} a second", "5,000", rate >= 5000)
     lag = sorted(lags)[len(lags) * 99 // 100]
-    yield Row(f"Close lag meanwhile ({len(lags):,} sessions)", f"p99 {lag * 1000:.0f} ms", "100 ms", lag <= 0.1)
+    yield Row(
+        f"Close lag meanwhile ({len(lags):,} sessions)", f"p99 {lag * 1000:.0f} ms", "100 ms", lag <= 0.1
+    )
 
 
 @contextmanager
 def daemon(bench: Bench) -> Iterator[tuple[str, Path, Path]]:
-    log, output, messages = (bench.fresh(f"api-{name}") for name in ("live.jsonl", "sessions.jsonl", "stderr"))
+    log, output, messages = (bench.fresh(f"api-{name}") for name in ("live.log", "sessions.jsonl", "stderr"))
     log.touch()
     command = [*bench.tailsess, "run", log, "-o", output, "--timeout", str(TIMEOUT), "--lateness", "0.01"]
-    command += ["--listen", "127.0.0.1:0", "--state-dir", bench.fresh("api-state")]
+    command += ["--format", FORMAT, "--listen", "127.0.0.1:0", "--state-dir", bench.fresh("api-state")]
     with messages.open("w") as stderr, subprocess.Popen(command, stderr=stderr, cwd=bench.folder) as process:
         try:
             while not (announced := re.search(r"http://127\.0\.0\.1:\d+/", messages.read_text())):
@@ -99,9 +102,8 @@ def visitors(log: Path, output: Path) -> Iterator[list[float]]:
         began, unfinished = time.time(), b""
         with log.open("ab", buffering=0) as lines, open(output, "a+b") as records:
             while not done.wait(0.01):
-                now = datetime.now(UTC)
-                visit = {"time": now.isoformat(), "ip": "192.0.2.1", "agent": f"{now:%s.%f}", "path": "/"}
-                lines.write(json.dumps(visit).encode() + b"\n")
+                now = time.time()
+                lines.write(f'{now:.3f} 192.0.2.1 "GET / HTTP/1.1" "Browser/{now}"\n'.encode())
                 *closed, unfinished = (unfinished + records.read()).split(b"\n")
                 ends = (datetime.fromisoformat(json.loads(record)["end"]).timestamp() for record in closed)
                 lags.extend(time.time() - end - TIMEOUT - 0.01 for end in ends if end >= began)

@@ -2,7 +2,7 @@
 
 # Compiled by mypyc.
 
-from typing import Any, Final, final
+from typing import Any, Final
 
 from mypy_extensions import i64
 
@@ -12,6 +12,7 @@ from tailsess.analytics.tally import Tally
 from tailsess.analytics.uniques import user_hash
 from tailsess.config.settings import Settings
 from tailsess.formats.batch import PAGE, Batch, Request
+from tailsess.formats.scan import find, holds
 from tailsess.sessions.bots import classify
 from tailsess.sessions.engine import Engine
 from tailsess.sessions.extension import Extension
@@ -19,27 +20,10 @@ from tailsess.sessions.session import Session
 
 _FRESH_HOURS: Final = 32
 
-
-@final
-class _Visitor:
-    """One key of one batch, so that its agent is looked up and its hash is taken once."""
-
-    def __init__(self, key: bytes) -> None:
-        self.key = key
-        self._agent = b""
-        self._is_bot = False
-        self._counted_in: Tally | None = None
-
-    def is_bot(self, agent: bytes) -> bool:
-        if agent != self._agent:  # The key need not include it.
-            self._agent = agent
-            self._is_bot = classify(agent) is not None
-        return self._is_bot
-
-    def enter(self, tally: Tally) -> None:
-        if tally is not self._counted_in:
-            self._counted_in = tally
-            tally.users.add(user_hash(self.key))
+# What is known of a key's agent.
+_UNKNOWN: Final = 0
+_PERSON: Final = 1
+_BOT: Final = 2
 
 
 class Hourly(Extension):
@@ -62,19 +46,24 @@ class Hourly(Extension):
 
     def prepare(self, batch: Batch) -> Batch:
         request = Request(batch, 0)
-        visitors = [_Visitor(key) for key in batch.keys]
+        # For each of the batch's keys, so that it is classified once and hashed once an hour.
+        kinds: list[int] = [_UNKNOWN] * len(batch.keys)
+        counted_hours: list[int] = [-1] * len(batch.keys)
         line: i64 = -1
         wants_user = False
         for index in range(batch.count()):
             request.index = index
-            tally, visitor = self._tally_at(request.time()), visitors[request.key_index()]
+            if not self._move_to(request.time()):
+                continue
             # Rules repeat a line's row for each profile. It counts once, for the first that has a key.
             if request.line_number() != line:
                 line = request.line_number()
-                wants_user = self._count(tally, request, visitor.is_bot(request.agent()))
-            if wants_user and len(visitor.key):
-                visitor.enter(tally)
+                wants_user = self._count(self._tally, request, _is_bot(request, kinds))
+            if wants_user and len(key := request.key()):
                 wants_user = False
+                if counted_hours[request.key_index()] != self._start:
+                    counted_hours[request.key_index()] = self._start
+                    self._tally.users.add(user_hash(key))
         return batch
 
     def _count(self, tally: Tally, request: Request, by_bot: bool) -> bool:
@@ -96,18 +85,18 @@ class Hourly(Extension):
         return impression or click
 
     def closing(self, engine: Engine, session: Session, extra: dict[str, Any]) -> bool:
-        if session.parent() is None:
-            self._tally_at(session.first).add_session(session)
+        if session.parent() is None and self._move_to(session.first):
+            self._tally.add_session(session)
         return True
 
     def post(self, time: int, user: bytes, click: bool) -> None:
         """Count an event that came from no log."""
-        tally = self._tally_at(time)
-        tally.users.add(user_hash(user))
-        if click:
-            tally.clicks += 1
-        else:
-            tally.impressions += 1
+        if self._move_to(time):
+            self._tally.users.add(user_hash(user))
+            if click:
+                self._tally.clicks += 1
+            else:
+                self._tally.impressions += 1
 
     def settle(self) -> None:
         for hour, tally in self._fresh.items():
@@ -122,11 +111,12 @@ class Hourly(Extension):
     def restore(self, saved: dict[str, bytes]) -> None:
         self.ledger.restore(saved)
 
-    def _tally_at(self, time: i64) -> Tally:
+    def _move_to(self, time: i64) -> bool:
+        """Make `_tally` that of this time's hour, if it is one that is counted."""
         if self._start <= time < self._end:
-            return self._tally
+            return True
         if not 0 <= time < END_OF_TIME:
-            return Tally()
+            return False
         hour = time - time % HOUR
         tally = self._fresh.get(hour)
         if tally is None:
@@ -134,7 +124,18 @@ class Hourly(Extension):
                 self.settle()
             tally = self._fresh[hour] = Tally()
         self._tally, self._start, self._end = tally, hour, hour + HOUR
-        return tally
+        return True
+
+
+def _is_bot(request: Request, kinds: list[int]) -> bool:
+    kind = kinds[request.key_index()]
+    if kind == _UNKNOWN:
+        kind = _PERSON if classify(request.agent()) is None else _BOT
+        # As in the default key. Under another, the key's next request may have another agent.
+        key = request.key()
+        if holds(key, find(key, ord(","), 0, len(key)), b',"agent":'):
+            kinds[request.key_index()] = kind
+    return kind == _BOT
 
 
 def hourly_extension(settings: Settings, ledger: Ledger) -> Hourly:

@@ -5,16 +5,16 @@
 import struct
 from typing import Any, Final
 
-from xxhash import xxh3_64_intdigest
+from librt.strings import read_i64_le
+from xxhash import xxh3_64_digest
 
 EXACT_USERS: Final = 10_000
 _REGISTER_BITS: Final = 15
 
 
 def user_hash(identity: bytes) -> int:
-    """62 bits, which compiled code handles without allocating."""
-    whole: int = xxh3_64_intdigest(identity)
-    return whole >> 2
+    """62 bits, which compiled code handles without allocating. They are stored, so this must never change."""
+    return read_i64_le(xxh3_64_digest(identity), 0) >> 2
 
 
 def _library() -> Any:

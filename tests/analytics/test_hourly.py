@@ -136,6 +136,13 @@ def test_definitions_can_be_replaced_and_still_leave_bots_out():
     assert_like(rig.ledger.hour_counts(START), {"unique_users": 2, "impressions": 1, "clicks": 2})
 
 
+def test_a_person_and_a_bot_can_share_a_key():
+    rig = Rig(key="ip")
+    rig.feed([Hit(MIDNIGHT, agent=GOOGLEBOT), Hit(MIDNIGHT + 1), Hit(MIDNIGHT + 2, agent=GOOGLEBOT)])
+    rig.commit()
+    assert_like(rig.ledger.hour_counts(START), {"unique_users": 1, "impressions": 1, "bot_requests": 2})
+
+
 def test_a_bad_definition_names_its_flag():
     with pytest.raises(UsageError, match="--click"):
         Rig(click="path = ")
