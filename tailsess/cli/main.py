@@ -22,6 +22,13 @@ class Commands(click.Group):
         command: click.Command = import_module(f"tailsess.cli.{cmd_name}").command
         return command
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # `| head` is no failure, but click would make it one.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+            return 0
+
 
 def _show_version(ctx: click.Context, _option: click.Parameter, asked: bool) -> None:
     if asked:
@@ -69,12 +76,6 @@ def main() -> None:
     except TailsessError as error:
         status = _complain(str(error), error.exit_status)
     except (click.Abort, KeyboardInterrupt):
-        status = 0
-    except SystemExit as stop:
-        # Click turns a closed pipe into status 1, but `| head` is no failure.
-        if not isinstance(stop.__context__, BrokenPipeError):
-            raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         status = 0
     except OSError as error:
         status = _complain(f"{error.filename or 'Stopped'}: {error.strerror or error}.", 1)

@@ -20,7 +20,6 @@ def command(**flags: Any) -> None:
       tailsess replay access.log.gz --timeout 10m -o sessions.csv
       tailsess replay events.csv --key memberId --emit requests
     """
-    import gc
     import sys
 
     from tailsess.assemble import build_pipeline
@@ -35,7 +34,6 @@ def command(**flags: Any) -> None:
     files = find_logs(settings.logs)
     validate(settings)
     pipeline = build_pipeline(settings)
-    gc.freeze()
     run = Replay(files, pipeline, settings.jobs)
     on_screen = sys.stdout.isatty() and "-" in settings.output
     with progress_bar(run, wanted=not on_screen):

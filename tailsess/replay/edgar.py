@@ -1,6 +1,5 @@
 """The EDGAR sessionization job: a replay with that job's terms, files and output."""
 
-import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -40,7 +39,6 @@ def sessionize(log_path: str, period_path: str, output_path: str, date_order: st
                 raise UsageError(f"The output {output_path} is also an input: name another file.")
     plan = Plan(settings, settings.key, times_only=True)
     pipeline = Pipeline(Parts(settings, plan, [], Labeller()), trusts_every_stamp=True)
-    gc.freeze()
     run = Replay(files, pipeline, None)
     with _replacing(output_path) as output:
         with progress_bar(run, wanted=not output.isatty()):

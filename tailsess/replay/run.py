@@ -1,5 +1,6 @@
 """Feeds finished logs to a pipeline, each as fast as the merge by time takes it."""
 
+import gc
 import os
 import resource
 from collections import deque
@@ -16,6 +17,8 @@ from tailsess.sessions.pipeline import Pipeline
 from tailsess.sessions.session import END_OF_INPUT
 
 BLOCK_SIZE = 256 << 10
+BLOCK_SIZE_WITH_FIELDS = 64 << 10
+"""Small enough that the fields are still in the processor's cache when rules read them."""
 SMALLEST_BLOCK = 8 << 10
 READ_AHEAD = 16 << 20
 """Bytes, over all the files that overlap in time."""
@@ -40,7 +43,9 @@ class Replay:
         if jobs is None:
             jobs = min(_usable_cores(), MOST_DEFAULT_JOBS) if self.size >= PARALLEL_FROM else 1
         _prepare_process()
-        self._pool = ParserPool(pipeline.parts.plan, jobs - 1)  # Forks, so before any thread starts.
+        plan = pipeline.parts.plan
+        self._block_size = BLOCK_SIZE_WITH_FIELDS if plan.fields or plan.all_fields else BLOCK_SIZE
+        self._pool = ParserPool(plan, jobs - 1)  # Forks, so before any thread starts.
         self._ahead: dict[str, deque[Guess]] = {}
         """For each file that is past its first block and not finished."""
 
@@ -81,7 +86,7 @@ class Replay:
         ahead = self._ahead.setdefault(file.path, deque())
         parser = self.pipeline.stream(file.path, file.label).parser
         depth = max(self._pool.depth // len(self._ahead), 2) if self._pool.depth else 1
-        size = max(min(READ_AHEAD // (depth * len(self._ahead)), BLOCK_SIZE), SMALLEST_BLOCK)
+        size = max(min(READ_AHEAD // (depth * len(self._ahead)), self._block_size), SMALLEST_BLOCK)
         state = parser.save()
         while len(ahead) < depth and not file.at_end:
             ahead.append(Guess(self._read(file, size), state))
@@ -106,6 +111,9 @@ def _usable_cores() -> int:
 
 
 def _prepare_process() -> None:
+    # Almost nothing here forms a cycle, and the collector would spend its time on live field dicts.
+    gc.freeze()
+    gc.set_threshold(200_000, 100, 100)
     # Once glibc has freed a large block it keeps smaller ones, and does not fault each one in afresh.
     bytes(READ_AHEAD)
     with suppress(ValueError, OSError):  # Files that overlap in time are open together.

@@ -321,7 +321,7 @@ class Engine:
         return MAX_DURATION if self.terms.is_cut_short(session) else TIMEOUT
 
     def close(self, session: Session, reason: str) -> None:
-        self._close_and_release(session, reason, False)
+        self._close_and_release(session, reason, reason == EVICTED)
 
     def _close_and_release(self, session: Session, reason: str, at_once: bool) -> None:
         children = session.children()

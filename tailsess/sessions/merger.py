@@ -109,8 +109,7 @@ class Merger:
         slack = engine.terms.lateness + CLOCK_SLACK
         if -slack <= time - read_at <= slack:
             return True
-        main = engine.time.main
-        return engine.time.started() and time <= max(main.now, main.estimate(read_at)) + slack
+        return engine.time.started() and time <= engine.time.main.at(read_at) + slack
 
     def _may_yet_be_borne_out(self, read_at: i64) -> bool:
         engine = self.keeper.engine

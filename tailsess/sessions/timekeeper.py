@@ -43,14 +43,14 @@ class Timekeeper:
         time, timeline = request.time(), engine.time.main
         if time < timeline.now - engine.terms.lateness:
             self._count_late(request, lane)
-            timeline = self._side(request, NEVER)
+            timeline = self._side(request, read_at, NEVER)
         elif believed:
             lane.late_run = 0
             self.last_side = -1
         else:
-            timeline = self._side(request, engine.terms.timeout + engine.terms.lateness)
+            timeline = self._side(request, read_at, engine.terms.timeout + engine.terms.lateness)
 
-        if time > lane.newest and believed:
+        if time > lane.newest and (believed or lane.newest == -NEVER):
             lane.newest = time
             lane.newest_read_at = read_at
         if time > timeline.newest:
@@ -65,11 +65,11 @@ class Timekeeper:
         if engine.table.size > engine.terms.max_sessions:
             self._evict()
 
-    def _side(self, request: Request, reach: i64) -> Timeline:
+    def _side(self, request: Request, read_at: i64, reach: i64) -> Timeline:
         terms, time = self.engine.terms, self.engine.time
         side = time.side_for(request.time(), terms.lateness, reach)
         if request.time() < time.main.now:
-            side.stale_at = time.main.now + terms.timeout + terms.lateness
+            side.stale_at = time.main.at(read_at) + terms.timeout + terms.lateness + CLOCK_SLACK
         else:
             side.stale_at = request.time() - terms.lateness - 1
         self.last_side = side.number
@@ -186,7 +186,7 @@ class Timekeeper:
             own = time.new_side(lane.newest)
             own.anchor(lane.newest, lane.newest_read_at, timeline.resolution, lane.number)
             self._warn(CLOCKS_DISAGREE, {"file": lane.label, "seconds": (now - clock) // SECOND})
-        own.stale_at = max(now, time.main.now) + terms.timeout + terms.lateness
+        own.stale_at = max(now, time.main.at(self.wall)) + terms.timeout + terms.lateness
         self.engine.schedule(session, own)
         self.engine.touch(session)
         return True

@@ -39,6 +39,10 @@ class Timeline:
         elapsed = wall - self.read_at
         return self.newest + elapsed - elapsed % self.resolution
 
+    def at(self, wall: i64) -> i64:
+        """What `now` would be after a tick at `wall`."""
+        return max(self.now, self.estimate(wall))
+
     def next_tick(self) -> i64:
         """The wall time at which the estimate passes the next slot."""
         if self.wheel.next_time == NEVER:

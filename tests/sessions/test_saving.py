@@ -24,7 +24,7 @@ def test_the_journal_stays_bounded_and_keeps_sessions_that_never_change():
     for second in range(100):
         driver.feed(crowd(second, 300))
         driver.commit()
-    assert 0 < min(driver.journal) < 80
+    assert len(driver.journal) < 60
     driver.restart()
     assert sorted(record["requests"] for record in driver.finish()) == [1] * 2700 + [101] * 300
 
