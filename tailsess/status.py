@@ -37,7 +37,7 @@ class Status(Struct, frozen=True, kw_only=True):
     close_lag: int | None = None
     """From a deadline to the commit of its records: the 99th percentile of the recent ones."""
     next_close: int | None = None
-    """When the next session is due to be looked at, on the clock of `now`."""
+    """When the next session closes if no more lines come, on the clock of `now`."""
     catching_up: bool = False
     bytes_behind: dict[str, int] = {}
     """By the stream's label."""
@@ -59,4 +59,5 @@ def counted(pipeline: "Pipeline") -> Status:
         late=counts.late,
         open_sessions=engine.open_count,
         closed=dict(counts.closed),
+        next_close=min(map(engine.closes_at, engine.soonest(5)), default=None),
     )

@@ -211,7 +211,6 @@ class Daemon(Generic[S]):
             now=self.now(),
             started=self._started,
             close_lag=lags[len(lags) * 99 // 100] if lags else None,
-            next_close=self.pipeline.next_tick(),
             catching_up=self._reader.catching_up,
             bytes_behind={label: size for s in sources for label, size in s.bytes_behind().items()},
             sinks=self._delivery.statuses(),

@@ -35,6 +35,8 @@ EPOCH = 1_900_000_000
 TIMEOUT, LATENESS = 8, 3
 LENGTH = 80
 """Seconds of traffic and faults."""
+FIRST_START = 3
+"""Nothing rotates before then, because a first start leaves rotated files alone."""
 CRASHES = ("at any moment", "before a commit", "within a commit", "after a commit", "around a file operation")
 
 
@@ -69,7 +71,7 @@ class Script:
             elif rotating and rng.random() < 0.5:
                 rotating = False
                 yield time, writer.finish_rotation
-            elif not rotating and rng.random() < rotation_rate:
+            elif not rotating and time > FIRST_START and rng.random() < rotation_rate:
                 rotating = True
                 self.seen[f"rotations by {writer.style}"] += 1
                 yield time, writer.rotate
@@ -184,7 +186,7 @@ class Simulation:
             stack.callback(log.redirect, None)
             for writer in self.script.writers:
                 stack.callback(writer.close)
-            self._live(self.rng.uniform(0, 20), "stop")  # A first start takes no history from rotated files.
+            self._live(FIRST_START, "stop")
             while self.script.time < LENGTH:
                 self.script.play_until(
                     self.script.time + self.rng.choice([0.01, 1, 6, 25]) * self.rng.random()
@@ -192,7 +194,7 @@ class Simulation:
                 self._live(self.rng.uniform(0, 25), self.rng.choice([*CRASHES, "stop"]))
             self.troubled = False
             last_write = self.script.events[-1][0] if self.script.events else self.script.time
-            self._live(max(0, last_write - self.script.time) + 8 * TIMEOUT, "stop")
+            self._live(max(0, last_write - self.script.time) + 4 * TIMEOUT, "stop")
         self._check()
         return self.seen
 
@@ -222,6 +224,7 @@ class Simulation:
             "os.fdatasync": self.disk.sync,
             "tailsess.store.database.Database.write": write,
             "tailsess.sources.files.follower.block_size": lambda streams: rng.choice([60, 400, 1 << 16]),
+            "tailsess.daemon.reader.PACE": rng.choice([20_000, 300_000, 300_000, 700_000]),
             "tailsess.store.outbox.TAIL_SIZE": rng.choice([0, 700, 1 << 20]),
             "tailsess.store.database.OUTBOX_ROW": rng.choice([1, 1 << 20]),
             "tailsess.daemon.committer.BATCH_SIZE": rng.choice([1, 1 << 20]),
