@@ -224,6 +224,7 @@ class Simulation:
             "os.fdatasync": self.disk.sync,
             "tailsess.store.database.Database.write": write,
             "tailsess.sources.files.follower.block_size": lambda streams: rng.choice([60, 400, 1 << 16]),
+            "tailsess.sources.files.stamp._CLOCK_TICK_NS": 1 << 62,  # Or real time would count.
             "tailsess.daemon.reader.PACE": rng.choice([20_000, 300_000, 300_000, 700_000]),
             "tailsess.store.outbox.TAIL_SIZE": rng.choice([0, 700, 1 << 20]),
             "tailsess.store.database.OUTBOX_ROW": rng.choice([1, 1 << 20]),
