@@ -14,6 +14,7 @@ from tailsess.sessions.session import NEVER, Session
 # Effort is counted in glances at a session.
 EFFORT: Final = 120_000
 _SEARCH_EFFORT: Final = 3
+_HIT_EFFORT: Final = 8
 _KEEPING_EFFORT: Final = 5
 
 _NAMES_AND_NULLS: Final = re.compile(rb'"[^"\\]+":(?:null)?')
@@ -77,6 +78,7 @@ class Sweep:
             session = slot[index]
             if session.slot == time and self._matches(engine, session):
                 self._seen += 1
+                spent += _HIT_EFFORT if self._needle else 0
                 if self._score(engine, session) > self._floor:
                     spent += _KEEPING_EFFORT
                     self._best[session.order] = session
