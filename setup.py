@@ -37,11 +37,7 @@ def extensions() -> list[Extension]:
 
     hot = sorted(str(path) for path in Path("tailsess").rglob("*.py") if MARKER in path.read_text("utf-8"))
     options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    compiled = mypycify([*options, *hot], group_name="tailsess.native", debug_level="0")
-    for extension in compiled:
-        # Otherwise no function of a shared library may be inlined into another.
-        extension.extra_compile_args = [*extension.extra_compile_args, "-fvisibility=hidden"]
-    return compiled
+    return mypycify([*options, *hot], group_name="tailsess.native", debug_level="0")
 
 
 setup(ext_modules=extensions())

@@ -45,5 +45,4 @@ def command(**flags: Any) -> None:
 def _terminal_view() -> Callable[[bytes], bytes]:
     from tailsess.tui.stream import Stream
 
-    stream = Stream()
-    return lambda lines: stream.render(lines.splitlines()).encode()
+    return Stream().render_block

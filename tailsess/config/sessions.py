@@ -21,6 +21,7 @@ class SessionOptions:
         names,
         "FIELDS",
         "The fields that tell visitors apart. Default: ip,agent,host.",
+        commands="run replay top report spark ship",
     )
     timeout: int = option(
         1800 * SECOND, positive_duration, "D", "The longest gap within a session. Default: 30m."
