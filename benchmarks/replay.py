@@ -54,7 +54,8 @@ def race(
     _check_same_job(bench)
     best = Cost(*map(min, duckdb, polars))
     wall, cpu = best.wall / mine.wall, best.cpu / mine.cpu
-    figure = f"**{mine}**: {wall:.1f} times as fast, on 1/{cpu:.1f} of the CPU<br>DuckDB {duckdb}<br>Polars {polars}"
+    figure = f"**{mine}**: {wall:.1f} times as fast, on {1 / cpu:.0%} of the CPU"
+    figure += f"<br>DuckDB {duckdb}<br>Polars {polars}"
     if twice:
         yield Row(
             what, figure, "twice as fast, half the CPU, 150 MB", min(wall, cpu) >= 2 and mine.megabytes <= 150

@@ -10,13 +10,13 @@ PAGE = """\
 # Options
 
 Each option has three spellings: the flag `--max-duration`, the variable `TAILSESS_MAX_DURATION` and the TOML
-key `max_duration`. Flags override variables, which override the file named by `--config` or `TAILSESS_CONFIG`.
-An unknown key or variable is refused. [`config/tailsess.toml`](../config/tailsess.toml) is a commented example,
-and `tailsess check` validates one.
+key `max_duration`. Flags override variables, which override the file named by `--config` or
+`TAILSESS_CONFIG`. An unknown key or variable is refused. [`config/tailsess.toml`](../config/tailsess.toml) is
+a commented example, and `tailsess check` validates one.
 
 - A duration `D` is `90`, `90s`, `500ms`, `0.45s`, `1h30m` or `1d`, in any case, up to `36500d`.
-- An option that can be repeated is a list in TOML. In a variable, its items are parted by spaces and quoted as
-  in a shell.
+- An option that can be repeated is a list in TOML. In a variable, its items are parted by spaces and quoted
+  as in a shell.
 - An option shown without dashes has no flag. Secrets are among them, because `ps` shows flags to everyone.
 - Exit status: 0 when done or stopped by a signal, 2 for bad usage or config, 1 for anything else.
 

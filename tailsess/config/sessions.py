@@ -55,6 +55,6 @@ class SessionOptions:
         None,
         integer(1, 64),
         "N",
-        "Cores that read a large log. Default: what the machine has.",
+        "Cores that read a large log. Default: what the machine has, up to 4.",
         commands="replay report",
     )
