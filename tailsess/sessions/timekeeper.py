@@ -173,7 +173,8 @@ class Timekeeper:
 
     def _left_to_its_own_clock(self, session: Session, timeline: Timeline, now: i64) -> bool:
         """Keep a source whose clock is ahead from closing the sessions of a live one that is behind."""
-        if session.lane == timeline.leader:
+        # Held requests open the next session, which later lines must find on this timeline.
+        if session.lane == timeline.leader or session.earliest_held() != NEVER:
             return False
         lane = self.lanes.get(session.lane)
         if lane is None or not lane.is_idle() or lane.newest < session.last:
