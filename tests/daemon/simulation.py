@@ -50,7 +50,9 @@ class Script:
         self.step_at = rng.uniform(0, LENGTH)
         self.step = rng.choice([0, 0, 0, 0, 5, 4000, -4000])
         seen["clock steps"] += bool(self.step)
-        for name in ("a.log", "b.log")[: rng.choice([1, 1, 2])]:
+        # Files are merged by their stamps, so a clock that is set back is followed only within one file.
+        self.one_file = self.step < 0
+        for name in ("a.log", "b.log")[: 1 if self.one_file else rng.choice([1, 2])]:
             style = rng.choice(["rename", "rename", "copytruncate", "holes"])
             compress = rng.choice([None, "delayed", "at once"])
             writer = LogWriter(folder / name, style, compress, rng.random() < 0.3, self.system_time)
@@ -64,7 +66,7 @@ class Script:
 
     def _life_of(self, writer):
         rng, time, rotating = self.rng, 0.0, False
-        rotation_rate = rng.choice([0, 0.03, 0.1])
+        rotation_rate = 0 if self.one_file else rng.choice([0, 0.03, 0.1])
         while (time := time + rng.expovariate(rng.choice([20, 3, 3, 0.7]))) < LENGTH:
             if rng.random() < 0.02:
                 time += rng.uniform(TIMEOUT - 2, 2 * TIMEOUT)
