@@ -8,7 +8,7 @@ from itertools import compress
 from typing import Any, NamedTuple, TypeVar
 
 from tailsess.analytics.labels import text_of
-from tailsess.tui.spelling import cells, fit, pad
+from tailsess.tui.spelling import cells, counted, fit, pad
 
 T = TypeVar("T")
 
@@ -52,8 +52,10 @@ class Layout:
 
 
 def route(record: dict[str, Any], width: int) -> tuple[str, str, str]:
-    """Entry, arrow and exit, together `width` wide. One page has no arrow."""
+    """Entry, what goes dimly between, and exit: together `width` wide."""
     entry, exit_ = text_of(record, "entry"), text_of(record, "exit")
+    if not entry and record.get("type") == "session":
+        return "", pad(f"{counted(record['requests'], 'request')}, no page", width), ""
     if not exit_ or record.get("pages") == 1:
         return pad(entry, width), "", ""
     room = width - len(ARROW)

@@ -48,7 +48,8 @@ def _after(current: T, choices: Iterable[T]) -> T:
 class Board(Screen[None]):
     AUTO_FOCUS = "#online"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("slash,f", "search"),
+        # With priority the box has the focus before the next key, however fast that comes.
+        Binding("slash,f", "search", priority=True),
         Binding("escape", "back"),
         Binding("space,p", "pause"),
         Binding("s", "sort"),

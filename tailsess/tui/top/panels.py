@@ -25,12 +25,19 @@ class Panel(Widget):
         self.border_title = title
         self._painter = painter
         self._overview: Overview | None = None
+        self._drawn = Text()
 
     def show(self, overview: Overview) -> None:
         self._overview = overview
-        self.refresh()
+        # Repainting is the dear part, above all over a slow link. A hidden panel has no size.
+        if not self.size or self._paint() != self._drawn:
+            self.refresh()
 
     def render(self) -> Text:
+        self._drawn = self._paint()
+        return self._drawn
+
+    def _paint(self) -> Text:
         width, height = self.size
         lines = self._painter(self._overview, width, height) if self._overview else []
         return stacked(lines[:height] or [Text("Counted as sessions close.", QUIET)])

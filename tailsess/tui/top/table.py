@@ -40,17 +40,19 @@ class SessionTable(Widget, can_focus=True):
         self._first_heading = first_heading
         self._latest: Sequence[Visit] = ()
         self._visits: Sequence[Visit] = ()
-        self._when_empty = ""
+        self._title = self._when_empty = ""
         self._top = 0
 
     def show(self, visits: Sequence[Visit], title: str, when_empty: str) -> None:
-        self.border_title = Text(title)
+        if title != self._title:
+            self._title, self.border_title = title, Text(title)
         self._latest, self._when_empty = visits, when_empty
         if self.cursor is not None:
             fresh = {visit.record["id"]: visit for visit in visits}
             visits = [fresh.get(visit.record["id"], visit) for visit in self._visits]
-        self._visits = visits
-        self.refresh()
+        if visits != self._visits or not visits:
+            self._visits = visits
+            self.refresh()
 
     def release(self) -> None:
         self.cursor, self._top, self._visits, self.border_subtitle = None, 0, self._latest, ""

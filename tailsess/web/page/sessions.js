@@ -4,8 +4,8 @@
 const toneOf = (record) => (record.bot ? "bot" : record.suspect ? "suspect" : "people");
 const isOpen = (visit) => visit.closes_in != null;
 
-function route({ entry, exit, pages }) {
-  if (!entry) return [make("span", "quiet", "no page")];
+function route({ entry, exit, pages, requests }) {
+  if (!entry) return [make("span", "quiet", `${counted(requests, "request")}, no page`)];
   return pages === 1 ? [clipped("", entry)] : [clipped("", entry), make("span", "quiet", "→"), clipped("", exit)];
 }
 
