@@ -1,8 +1,11 @@
 """The one place where an overview is made, for the API, `top`, the page and `report`."""
 
+from typing import TYPE_CHECKING
+
 from tailsess.analytics import summary
+from tailsess.analytics.enrich import added_fields
 from tailsess.analytics.enrich_path import click_path
-from tailsess.analytics.hourly import hourly_extension
+from tailsess.analytics.hourly import Hourly
 from tailsess.analytics.labels import client_label, software_label
 from tailsess.analytics.ledger import Archive, Ledger
 from tailsess.analytics.overview import Online, Overview, Period, Query, Record, Statistics, Visit
@@ -11,11 +14,15 @@ from tailsess.analytics.recent import Recent
 from tailsess.analytics.sweep import EFFORT, Sweep
 from tailsess.config.option import SECOND
 from tailsess.config.settings import Settings
+from tailsess.formats.parser import fixed_fields
 from tailsess.sessions.engine import Engine
 from tailsess.sessions.extension import Extension
 from tailsess.sessions.pipeline import Pipeline
 from tailsess.sessions.session import Session
 from tailsess.status import Status
+
+if TYPE_CHECKING:
+    from tailsess.rules.expression import Expression
 
 _SWEEPS = 32
 
@@ -25,7 +32,7 @@ class Figures:
 
     def __init__(self, settings: Settings, archive: Archive) -> None:
         self.ledger = Ledger(archive)
-        self.hourly = hourly_extension(settings, self.ledger)
+        self.hourly = Hourly(self.ledger, *definitions(settings))
         self.extensions: list[Extension] = [self.hourly]
         self._recent = Recent()
         self._sweeps: dict[tuple[object, ...], Sweep] = {}
@@ -87,6 +94,20 @@ class Figures:
 
     def periods(self, unit: int, start: int, end: int) -> list[Period]:
         return summary.periods(self.ledger.counts(unit, start, end), unit, start, end)
+
+
+def definitions(settings: Settings) -> "tuple[Expression | None, Expression | None]":
+    """--impression and --click, compiled. Raises UsageError."""
+
+    def compiled(text: str | None, flag: str) -> "Expression | None":
+        if text is None:
+            return None
+        from tailsess.rules.expression import compile_expression
+
+        fixed = fixed_fields(settings)
+        return compile_expression(text, flag, fixed and fixed.union(added_fields(settings)))
+
+    return compiled(settings.impression, "--impression"), compiled(settings.click, "--click")
 
 
 def present(pipeline: Pipeline, now: int) -> int:

@@ -10,7 +10,6 @@ from tailsess.analytics.ledger import Ledger
 from tailsess.analytics.periods import END_OF_TIME, HOUR
 from tailsess.analytics.tally import Tally
 from tailsess.analytics.uniques import user_hash
-from tailsess.config.settings import Settings
 from tailsess.formats.batch import PAGE, Batch, Request
 from tailsess.formats.scan import find, holds
 from tailsess.sessions.bots import classify
@@ -136,17 +135,3 @@ def _is_bot(request: Request, kinds: list[int]) -> bool:
         if holds(key, find(key, ord(","), 0, len(key)), b',"agent":'):
             kinds[request.key_index()] = kind
     return kind == _BOT
-
-
-def hourly_extension(settings: Settings, ledger: Ledger) -> Hourly:
-    return Hourly(
-        ledger, _definition(settings.impression, "--impression"), _definition(settings.click, "--click")
-    )
-
-
-def _definition(text: str | None, flag: str) -> Any:
-    if text is None:
-        return None
-    from tailsess.rules.expression import compile_expression
-
-    return compile_expression(text, flag)

@@ -15,7 +15,6 @@ from tailsess.analytics.periods import HOUR, MOST_PERIODS, UNITS, floor, whole_p
 from tailsess.analytics.tally import Tally
 from tailsess.config.settings import Settings
 from tailsess.service import Handle
-from tailsess.web import metrics
 from tailsess.web.pace import Pace
 from tailsess.web.parameters import (
     Between,
@@ -134,6 +133,8 @@ class Api:
         return json_reply(self._handle.pipeline.counters())
 
     async def metrics(self, request: web.BaseRequest) -> web.Response:
+        from tailsess.web import metrics
+
         handle = self._handle
         body = await self._pace.step(lambda: metrics.render(handle.status(), handle.pipeline.counters()))
         return reply(body, metrics.CONTENT_TYPE)

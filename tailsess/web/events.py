@@ -20,13 +20,13 @@ class _Client:
         self.dropped = 0
         self.woken = asyncio.Event()
 
-    def offer(self, records: bytes, limit: int) -> None:
+    def offer(self, events: bytes, count: int, limit: int) -> None:
         # Once it has missed some it misses all until it is told, so the notice stands where the gap is.
-        if self.dropped or (self.waiting and self.size + len(records) > limit):
-            self.dropped += _sessions_in(records)
+        if self.dropped or (self.waiting and self.size + len(events) > limit):
+            self.dropped += count
         else:
-            self.waiting.append(records)
-            self.size += len(records)
+            self.waiting.append(events)
+            self.size += len(events)
         self.woken.set()
 
     def take(self) -> tuple[list[bytes], int]:
@@ -36,18 +36,16 @@ class _Client:
         return taken
 
 
-def _sessions_in(records: bytes) -> int:
-    return records.count(b'\n{"type":"session"') + records.startswith(b'{"type":"session"')
-
-
 class Broadcast:
     def __init__(self, most_waiting: int = MOST_WAITING) -> None:
         self._clients: set[_Client] = set()
         self._most_waiting = most_waiting
 
     def publish(self, records: bytes) -> None:
-        for client in self._clients:
-            client.offer(records, self._most_waiting)
+        if self._clients and (lines := SESSION_LINE.findall(records)):
+            events = b"data: " + b"\n\ndata: ".join(lines) + b"\n\n"
+            for client in self._clients:
+                client.offer(events, len(lines), self._most_waiting)
 
     async def stream(self, request: web.BaseRequest) -> web.StreamResponse:
         if len(self._clients) >= MOST_CLIENTS:
@@ -69,9 +67,8 @@ async def _send(client: _Client, response: web.StreamResponse) -> None:
         blocks, dropped = client.take()
         if not blocks:
             await response.write(b":\n\n")
-        for records in blocks:
-            if lines := SESSION_LINE.findall(records):
-                await response.write(b"data: " + b"\n\ndata: ".join(lines) + b"\n\n")
+        for events in blocks:
+            await response.write(events)
         if dropped:
             await response.write(b'event: dropped\ndata: {"sessions":%d}\n\n' % dropped)
         with suppress(TimeoutError):

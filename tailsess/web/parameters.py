@@ -7,6 +7,7 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from aiohttp import web
+from msgspec import inspect
 
 from tailsess.analytics.periods import parse_time
 from tailsess.web.replies import Refusal
@@ -36,8 +37,18 @@ def parameters(request: web.BaseRequest, kind: type[S]) -> S:
     try:
         return msgspec.convert({name: single(request, name) for name in request.query}, kind, strict=False)
     except msgspec.ValidationError as error:
-        problem, _, name = str(error).rpartition(" - at `$.")
-        raise Refusal(400, f"Bad parameter {name.rstrip('`')}: {problem}.") from None
+        name = str(error).rpartition("`$.")[2].rstrip("`")
+        (field,) = (field for field in msgspec.structs.fields(kind) if field.encode_name == name)
+        expected = _described(inspect.type_info(field.type))
+        raise Refusal(400, f"Bad parameter {name}: expected {expected}.") from None
+
+
+def _described(kind: inspect.Type) -> str:
+    if isinstance(kind, inspect.LiteralType):
+        return f"one of {', '.join(map(str, kind.values))}"
+    if isinstance(kind, inspect.IntType):
+        return f"a whole number from {kind.ge} to {kind.le}"
+    return "a shorter text"
 
 
 def single(request: web.BaseRequest, name: str) -> str:

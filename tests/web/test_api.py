@@ -97,8 +97,9 @@ def test_the_page_comes_with_a_strict_policy(daemon):
         ("GET", "/analytics/range?to=later", "to"),
         ("GET", "/analytics/range?form=0", "'form'"),
         ("GET", "/stats?quantiles=95", "quantiles"),
-        ("GET", "/overview?limit=9999", "limit"),
-        ("GET", "/online?sort=age", "sort"),
+        ("GET", "/overview?limit=9999", "limit: expected a whole number from 0 to 500"),
+        ("GET", "/online?sort=age", "sort: expected one of closing, longest, newest, pages"),
+        ("GET", f"/online?search={'x' * 201}", "search"),
     ],
     ids=lambda value: value[:50],
 )
