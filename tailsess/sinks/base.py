@@ -17,9 +17,6 @@ class BaseSink:
         self.problem: str | None = None
         self._delay = FIRST_DELAY
 
-    def reopen(self) -> None:
-        """Nothing to do: files are opened for each batch, and certificates for each connection."""
-
     def failed(self, problem: str) -> None:
         if problem != self.problem:
             log.warning("Cannot deliver; records are kept and retried", sink=self.name, problem=problem)

@@ -16,6 +16,7 @@ from tailsess.sinks.destination import TLS_SETTINGS, Destination
 from tailsess.sinks.encodings import make_encoder
 
 _NOT_WRITTEN = re.compile(r"\.(gz|bz2|xz|zst|zip|parquet|xlsx?)$", re.IGNORECASE)
+_STARTS = {"json": b'{"type":', "csv": b"type,id,"}
 _SOME_STAMP = "2001-01-01T01:01"
 LONGEST_SOCKET_PATH = 107
 
@@ -86,7 +87,11 @@ def _obstacle(path: str) -> str | None:
 def _wrong_contents(path: str, place: Destination, settings: Settings) -> str | None:
     try:
         with open(path, "rb") as file:
-            make_encoder(place.encoding, settings).begin(file.readline(LONGEST_HEADER))
+            first_line = file.readline(LONGEST_HEADER)
+        for encoding, start in _STARTS.items():
+            if first_line.startswith(start) and encoding != place.encoding:
+                return f"it holds {encoding.upper()}, so name a new file or write {encoding}:{path}"
+        make_encoder(place.encoding, settings).begin(first_line)
     except FileNotFoundError:
         pass
     except OSError as error:

@@ -15,6 +15,8 @@ Kind = Literal["stdout", "pipe", "file", "tcp", "tls", "unix", "udp", "http", "k
 TLS_SETTINGS = ("ca", "cert", "key")
 _PREFIX = re.compile(r"(?:(json|csv|edgar)l?:(?!//))?(.*)", re.IGNORECASE | re.DOTALL)
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
+_ONE_SLASH = re.compile(r"(tcp|tls|udp|unix|https?|kafka):", re.IGNORECASE)
+_HOST_AND_PORT = re.compile(r"[\w.-]*:\d{2,5}")
 _TOKEN_IN_PATH = re.compile(r"(?<=/)(?=[^/]*[0-9A-Z])[^/]{16,}")
 
 
@@ -41,6 +43,12 @@ def parse_destination(text: str, settings: Settings) -> Destination:
     elif scheme == "unix":
         path = os.path.abspath(rest[len("unix://") :])
         place = Destination("unix", f"unix://{path}", path)
+    elif not scheme and (slip := _ONE_SLASH.match(rest)):
+        raise UsageError(f"An output that starts with {slip[0]} needs two slashes: {slip[1]}://...")
+    elif _HOST_AND_PORT.fullmatch(rest):
+        raise UsageError(
+            f"The output {rest} looks like an address: write tcp://{rest}, or ./{rest} for a file."
+        )
     elif scheme in ("", "file"):
         place = _local(unquote(rest[len("file://") :]) if scheme else rest)
     else:
@@ -67,15 +75,16 @@ def _remote(scheme: str, text: str) -> Destination:
     try:
         url = urlsplit(text)
         host, port = url.hostname or "", url.port
-        # An @ further on is the end of a password whose own / or # was taken for the end of the host.
-        readable = host.encode("idna") and (port is None or "@" not in url.path) and text.isprintable()
+        # An @ further on may end a password whose own / or # was taken for the end of the host.
+        ambiguous = port is not None and "@" in text and "@" not in url.netloc
+        readable = host.encode("idna") and text.isprintable() and not ambiguous
     except ValueError:
         readable = False
     if not readable:
         # Not quoted: there is no telling which part of a broken address is a password.
         raise UsageError(
             f"A {scheme}:// output has a bad host or port: write {scheme}://HOST:PORT, with an IPv6 address"
-            " in brackets and a password percent-encoded."
+            " in brackets, and a password or any other @ percent-encoded."
         )
     name = f"{scheme}://{url.netloc.rpartition('@')[2]}"
     if scheme.startswith("http"):

@@ -34,7 +34,7 @@ class Encoder:
         return lines
 
     def identity(self, encoded_line: bytes) -> bytes:
-        """What is the same about a record, whichever file it is written to."""
+        """What is the same about a record, whichever file it is written to. Empty for a header."""
         return encoded_line
 
 
@@ -77,7 +77,7 @@ class CsvEncoder(Encoder):
         return text.getvalue().encode()
 
     def identity(self, encoded_line: bytes) -> bytes:
-        return b",".join(encoded_line.split(b",", 2)[:2])
+        return b"" if encoded_line.startswith(b"type,id,") else b",".join(encoded_line.split(b",", 2)[:2])
 
     def _row(self, record: dict[str, Any]) -> list[object]:
         row = [to_cell(record.pop(name, None)) for name in self._columns]

@@ -59,7 +59,8 @@ class FileSink(BaseSink):
         self._recent = RecentWrites()
         while batch := await self._next_batch(feed, offset, cursor):
             for path, lines in by_path(self.name, batch).items():
-                await self._write(path, self._without(written, lines) if written else lines, cursor)
+                if unwritten := self._without(written, lines) if written else lines:
+                    await self._write(path, unwritten, cursor)
             offset += len(batch)
             if offset >= doubtful_until:
                 written.clear()
@@ -107,7 +108,7 @@ class FileSink(BaseSink):
         return self._without(self._identities(copied), b"".join(write.lines for write in recent))
 
     def _identities(self, lines: Counter[bytes]) -> Counter[bytes]:
-        return Counter(map(self._encoder.identity, lines.elements()))
+        return Counter(filter(None, map(self._encoder.identity, lines.elements())))
 
     def _without(self, written: Counter[bytes], lines: bytes) -> bytes:
         """Leave out the records that are in `written`, and strike them from it."""

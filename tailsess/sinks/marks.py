@@ -79,7 +79,7 @@ def _live(mark: Mark) -> Iterator[tuple[str, bool]]:
 
 
 def _rotated(mark: Mark) -> Iterator[tuple[str, bool]]:
-    """What logrotate may have made of the marked file."""
+    """What logrotate may have made of the marked file, and whether its name says that it is ours."""
     folder, name = os.path.split(os.path.realpath(os.fsdecode(mark.path)))
     stem, extension = map(re.escape, os.path.splitext(name))
     # Strict, because another output of the same daemon, say out-2.jsonl, holds the very same lines.
@@ -93,4 +93,4 @@ def _rotated(mark: Mark) -> Iterator[tuple[str, bool]]:
             with suppress(FileNotFoundError):
                 recent = entry.stat().st_mtime >= mark.modified - MTIME_SLACK_SECONDS
                 if entry.is_file() and (recent or entry.inode() == mark.inode) and os.access(entry, os.R_OK):
-                    yield entry.path, True
+                    yield entry.path, re.match(stem, entry.name) is not None

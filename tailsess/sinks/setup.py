@@ -68,10 +68,9 @@ def make_sink(
 
             return FileSink(place.name, encoder)
         case "tcp" | "tls" | "unix":
-            from tailsess.sinks.stream import RESEND_BYTES, StreamSink
+            from tailsess.sinks.stream import StreamSink
 
-            # What is kept for sending again counts as spool, and must not fill it.
-            return StreamSink(place, encoder, min(RESEND_BYTES, settings.spool_limit // 2))
+            return StreamSink(place, encoder, settings.spool_limit)
         case "udp":
             from tailsess.sinks.udp import UdpSink
 

@@ -39,6 +39,3 @@ class Sink(Protocol):
 
     async def run(self, feed: Feed) -> None:
         """Deliver until the feed ends, retrying through any outage. May be cancelled at any await."""
-
-    def reopen(self) -> None:
-        """SIGHUP arrived."""

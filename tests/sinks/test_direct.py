@@ -1,0 +1,78 @@
+import csv
+import os
+import threading
+
+import pytest
+
+from tailsess.config.settings import Settings
+from tailsess.errors import TailsessError
+from tailsess.sinks.direct import deliver
+from tests.sinks.support import lines_of, reserved_port, session, sessions
+
+
+def to(*output, **options):
+    return Settings(output=tuple(map(str, output)), **options)
+
+
+def test_a_second_run_appends_under_the_same_header(tmp_path, capfdbinary):
+    for block in (sessions(0, 2), sessions(2, 3)):
+        deliver(to(tmp_path / "a.csv", tmp_path / "a.jsonl", "-"), [b"", block])
+    assert (tmp_path / "a.jsonl").read_bytes() == capfdbinary.readouterr().out == sessions(0, 3)
+    rows = csv.DictReader((tmp_path / "a.csv").read_text().splitlines())
+    assert [int(row["id"], 16) for row in rows] == [0, 1, 2]
+
+
+def test_no_records_still_make_a_file(tmp_path):
+    deliver(to(tmp_path / "a.csv", tmp_path / "a.jsonl", tmp_path / "%F.jsonl"), [])
+    assert sorted(os.listdir(tmp_path)) == ["a.csv", "a.jsonl"]
+    assert (tmp_path / "a.csv").read_text().startswith("type,id,visitor,ip,agent,host,start,end,")
+
+
+def test_each_record_goes_to_the_file_of_its_own_time(tmp_path):
+    begin = {"type": "begin", "start": "2026-05-28T19:00:00Z"}
+    request = {"type": "request", "time": "2026-05-28T20:00:00.5Z", "end": "../x"}
+    deliver(to(tmp_path / "%F_%H%%"), [lines_of(session(1), begin, request)])
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {
+        "2026-05-28_19%": lines_of(begin),
+        "2026-05-28_20%": lines_of(session(1), request),
+    }
+
+
+@pytest.mark.parametrize("also_a_file", [False, True])
+def test_a_closed_pipe_stops_the_work_unless_another_output_wants_it(tmp_path, also_a_file):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+
+    def blocks():
+        os.close(reader)
+        yield from (sessions(0, 1), sessions(1, 2))
+
+    if also_a_file:
+        deliver(to(pipe, tmp_path / "a"), blocks())
+        assert (tmp_path / "a").read_bytes() == sessions(0, 2)
+    else:
+        with pytest.raises(BrokenPipeError):
+            deliver(to(pipe), blocks())
+
+
+def test_a_peer_gets_everything_before_delivery_returns():
+    holder, port = reserved_port()
+    holder.listen()
+    received = []
+
+    def receive():
+        with holder, holder.accept()[0] as connection, connection.makefile("rb") as stream:
+            received.append(stream.read())
+
+    (thread := threading.Thread(target=receive, daemon=True)).start()
+    block = sessions(0, 5000)
+    deliver(to(f"tcp://127.0.0.1:{port}"), [block] * 30)
+    thread.join()
+    assert received == [block * 30]
+
+
+@pytest.mark.parametrize("scheme", ["tcp", "http"])
+def test_a_peer_that_stays_away_is_an_error(scheme):
+    holder, port = reserved_port()
+    with holder, pytest.raises(TailsessError, match=f"{port}: Connection refused.*--retry-for"):
+        deliver(to(f"{scheme}://127.0.0.1:{port}", retry_for=300_000), [sessions(0, 1)])
