@@ -195,6 +195,16 @@ def test_top_follows_a_log_and_leaves_the_terminal_as_it_was(tmp_path):
     assert list(tmp_path.iterdir()) == [log]
 
 
+def test_no_color_and_warnings_that_outlast_the_screen(tmp_path):
+    with Terminal("top", tmp_path / "[b]absent", NO_COLOR="1") as terminal:
+        terminal.expect("Nobody is online")
+        terminal.type("q")
+        assert terminal.finish() == 0
+    codes = {code for style in re.findall(r"\x1b\[([0-9;]*)m", terminal.output) for code in style.split(";")}
+    assert codes <= {"0", "1", "2", "7", "39", "49"}  # Bold, dim, reverse and the default colours.
+    assert "[b]absent" in terminal.output.rpartition(LEAVE_ALTERNATE_SCREEN)[2]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_it(tmp_path, number):

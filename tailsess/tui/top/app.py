@@ -183,7 +183,7 @@ class Top(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
     def __init__(self, fetch: Fetch, source: str) -> None:
-        super().__init__()
+        super().__init__(ansi_color=True)  # Left to the theme, NO_COLOR would give black on black.
         self.theme = "ansi-dark"
         self.animation_level = "none"
         self._board = Board(fetch, source)

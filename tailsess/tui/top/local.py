@@ -33,6 +33,7 @@ def watch_logs(settings: Settings) -> None:
 
         def tell(line: str) -> None:
             messages.append(line)
+            app.clear_notifications()  # A burst of warnings would cover the screen.
             app.notify(Text.from_ansi(line).plain, markup=False)
 
         app = Top(fetch, " ".join(settings.logs))
