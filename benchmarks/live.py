@@ -42,7 +42,8 @@ def under_load(bench: Bench, rate: int, stamps: Stamps) -> Iterator[Row]:
         began, cpu = time.time(), running.cpu()
         load.write(log, LOAD_SECONDS - wait)
         ended, cpu = time.time(), running.cpu() - cpu
-        time.sleep(wait + 0.5)
+        time.sleep(wait)
+        running.settle()
     what, share = f"{rate:,} lines a second, stamps in {stamps.name}", cpu / (ended - began)
     yield _lag_row(f"Close lag at {what}", receiver.lags(wait, began, ended))
     yield _lag_row("Close lag in the silence after that", receiver.lags(wait, ended, ended + 2 * wait))
@@ -50,6 +51,8 @@ def under_load(bench: Bench, rate: int, stamps: Stamps) -> Iterator[Row]:
 
 
 def _lag_row(what: str, lags: list[float]) -> Row:
+    if not lags:
+        return Row(what, "no session arrived in time to be counted", met=False)
     median, p99 = (lags[len(lags) * rank // 100] * 1000 for rank in (50, 99))
     early = sum(lag < 0 for lag in lags)
     figure = f"median {median:.0f} ms, 99% within {p99:.0f} ms, {early} of {len(lags):,} early"
@@ -84,7 +87,7 @@ def many_open(bench: Bench, count: int) -> Iterator[Row]:
         began = time.time()
         load.write(log, LOAD_SECONDS)
         ended = time.time()
-        time.sleep(0.5)
+        time.sleep(1)
         stop = running.stop()
     what = f"{count:,} open sessions"
     yield Row(f"{what}: each takes", f"{each:.0f} bytes of memory, {_size(state) / count:.0f} of state")

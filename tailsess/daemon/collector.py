@@ -5,19 +5,25 @@ import gc
 from collections.abc import Callable
 
 FEW_SESSIONS = 20_000
-CHECK_SECONDS = 60
-LONGEST_WAIT = 60
-"""In checks. Sessions form no cycles, but connections and exceptions do, and those must go in the end."""
+YOUNG_SECONDS = 2
+FULL_SECONDS = 60
+LONGEST_SECONDS = 3600
+"""Sessions form no cycles, but connections and exceptions do, and those must go in the end."""
 
 
 async def collect_garbage(open_sessions: Callable[[], int]) -> None:
-    """Leave young objects to Python, and do full collections when they are cheap, or else hourly."""
+    """Look at each new object once, and at all of them when that is cheap, or else hourly.
+
+    Left to itself, Python collects by the count of allocations, which is to say in the middle of a commit.
+    """
+    gc.disable()
     gc.freeze()
-    gc.set_threshold(5000, 5, 2**31 - 1)
-    gc.enable()
+    waited = 0
     while True:
-        for _ in range(LONGEST_WAIT):
-            await asyncio.sleep(CHECK_SECONDS)
-            if open_sessions() <= FEW_SESSIONS:
-                break
-        gc.collect()
+        await asyncio.sleep(YOUNG_SECONDS)
+        waited += YOUNG_SECONDS
+        if waited >= LONGEST_SECONDS or (waited % FULL_SECONDS == 0 and open_sessions() <= FEW_SESSIONS):
+            waited = 0
+            gc.collect()
+        else:
+            gc.collect(1)

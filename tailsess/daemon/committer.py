@@ -17,6 +17,7 @@ LEISURE = SECOND
 """How long a change that nobody waits for may stay uncommitted. A crash only repeats that much reading."""
 BATCH_SIZE = 4 << 20
 """While catching up, records gather for that long too, or until there are this many bytes of them."""
+AHEAD = 150_000
 RETRY_SECONDS = 1.0
 
 
@@ -47,6 +48,11 @@ class Committer:
             self._deadline = self._deadline or deadline
         at_once = self.gathered >= (1 if hurry else BATCH_SIZE)
         self._alarm.set(self._clock.now() + (0 if at_once else LEISURE))
+
+    def expect_records(self, due: int) -> None:
+        """Get other changes out of the way first, so that the commit which records wait for is small."""
+        if due - AHEAD > self._clock.now():
+            self._alarm.set(due - AHEAD)
 
     def cursor_moved(self) -> None:
         self.progress.set()

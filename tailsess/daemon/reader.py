@@ -26,6 +26,7 @@ class Reader:
         self._clock = clock
         self._alarm = Alarm(clock)
         self._earliest = 0
+        self._last_deadline_round = 0
         self._behind_since: int | None = 0
         self.spool_limit = MEMORY_SPOOL
         self.paused: str | None = None
@@ -51,7 +52,8 @@ class Reader:
                     await self._committer.commit()
                 self._behind_since = None
                 if (due := self._intake.stage.next_tick()) is not None:
-                    self._alarm.set(max(due, self._earliest))
+                    self._alarm.set(max(due, self._last_deadline_round + PACE))
+                    self._committer.expect_records(due)
                 await self._alarm.wait()
             elif outcome.moved:
                 await asyncio.sleep(0)
@@ -71,10 +73,11 @@ class Reader:
         if not outcome.at_end and self._behind_since is None:
             self._behind_since = began
         live = not self.catching_up
-        fell_due = due if live and due is not None and due <= self._clock.now() else None
+        if fell_due := due is not None and due <= self._clock.now():
+            self._last_deadline_round = began
         # Records wait for the end of a burst, which is a few rounds away, but not for the end of a backlog.
         overdue = live and began - (self._behind_since or began) > PACE
-        self._committer.after_round(hurry=outcome.at_end or overdue, deadline=fell_due)
+        self._committer.after_round(hurry=outcome.at_end or overdue, deadline=due if fell_due and live else None)
         return outcome
 
     async def _wait_for_room(self) -> None:
