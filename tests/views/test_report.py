@@ -39,6 +39,13 @@ def test_a_strangers_text_cannot_leave_the_data(tmp_path):
     assert "203.0.113.1" in [visit["client"] for visit in figures["recent"]]
 
 
+def test_the_charts_end_with_the_log_despite_a_stray_date(tmp_path):
+    append(tmp_path / "log", [*shop(), reference.Hit(32_000_000_000)])
+    figures = figures_in(report(tmp_path, "log", "-o", "-").stdout)
+    assert figures["hours"][-1]["start"] == "2026-05-28T12:00:00Z"
+    assert figures["days"][-1]["unique_users"] == 4
+
+
 def test_a_log_is_never_overwritten(tmp_path):
     for name in ("log", "log.1"):
         append(tmp_path / name, shop())

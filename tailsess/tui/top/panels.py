@@ -7,7 +7,6 @@ from textual.widget import Widget
 
 from tailsess.analytics.overview import Overview, Ranked
 from tailsess.status import SinkStatus
-from tailsess.tui.columns import short_address
 from tailsess.tui.spelling import cells, fit, pad, size, span
 from tailsess.tui.top.charts import bar, hourly, ranking
 from tailsess.tui.top.palette import BAD, BOT, GOOD, PEOPLE, QUIET, SUSPECT
@@ -87,7 +86,10 @@ def exits(overview: Overview, width: int, height: int) -> list[Text]:
 
 def referrers(overview: Overview, width: int, height: int) -> list[Text]:
     pairs = _pairs(overview.statistics.referrers, height)
-    return ranking([(short_address(name), count) for name, count in pairs], width, GOOD)
+    # `http://` and `www.` stay, because they tell rows apart.
+    return ranking(
+        [(name.removeprefix("https://").removesuffix("/"), count) for name, count in pairs], width, GOOD
+    )
 
 
 def bots(overview: Overview, width: int, height: int) -> list[Text]:

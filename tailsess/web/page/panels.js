@@ -21,7 +21,7 @@ function drawTiles({ online, statistics }, live) {
     tile("Visitors", figure(total.unique_users), total.exact ? "without bots" : "estimated, without bots"),
     tile("Sessions", figure(total.sessions), `and ${whole(total.bot_sessions)} by bots`),
     tile("Page views", figure(total.impressions), `${known(depth, (pages) => pages.toFixed(1))} a session`),
-    tile("Bounce rate", known(bounceRate, percent), counted(total.bounces, "session")),
+    tile("Bounce rate", known(bounceRate, percent), `${whole(total.bounces)} with one page`),
     tile("Median length", known(duration.median, span), `mean ${known(duration.mean, span)}`),
   ]);
 }
@@ -48,7 +48,7 @@ function drawStatistics(statistics, live) {
   const top = (name) => statistics[name].slice(0, RANKED_ROWS);
   drawRanking("entries", top("entries"), none);
   drawRanking("exits", top("exits"), none);
-  drawRanking("referrers", top("referrers").map(({ name, count }) => ({ name: shortAddress(name), count })), none);
+  drawRanking("referrers", top("referrers").map(({ name, count }) => ({ name: plainAddress(name), count })), none);
   drawRanking("durations", statistics.duration.histogram.map((bar) => ({ name: bar.label, count: bar.count })), none);
   drawRanking("bots", statistics.bots.slice(0, BOT_ROWS), "");
   drawShares(statistics.total);

@@ -80,4 +80,6 @@ const dayRange = new Intl.DateTimeFormat("en-GB", { ...DAY, year: "numeric", tim
 const utcDays = (start, end) => dayRange.formatRange(new Date(start), new Date(Date.parse(end) - 1));
 const fullTime = timeFormat({ ...DAY, year: "numeric", ...MINUTE, second: "2-digit", timeZoneName: "short" });
 
+// A ranking keeps `http://` and `www.`, because they tell its rows apart.
+const plainAddress = (address) => address.replace(/^https:\/\/|\/$/g, "");
 const shortAddress = (address) => String(address ?? "").replace(/^(https?:\/\/)?(www\.)?|\/$/g, "");
