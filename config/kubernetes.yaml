@@ -32,7 +32,7 @@ spec:
             - {name: TAILSESS_OUTPUT, value: /var/lib/tailsess/sessions.jsonl}
           # No readiness probe: trouble in the sidecar must not take the site out of service.
           livenessProbe:
-            exec: {command: [tailsess-health]}
+            exec: {command: [tailsess-health, --alive]}
             initialDelaySeconds: 60
             periodSeconds: 30
             timeoutSeconds: 10

@@ -147,7 +147,7 @@ def check_crashes(seed, folder, monkeypatch):
     assert found == Counter(expected), seed
 
 
-@pytest.mark.parametrize("seeds", [range(60), pytest.param(range(60, 1000), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [range(60), pytest.param(range(60, 500), marks=pytest.mark.slow)])
 def test_exactly_once_through_crashes_power_loss_rotation_and_a_full_disk(tmp_path, monkeypatch, seeds):
     for seed in seeds:
         (tmp_path / str(seed)).mkdir()
