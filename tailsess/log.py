@@ -74,7 +74,13 @@ def _logger() -> Any:
     # Imported at the first message: it takes longer than a small replay does.
     import os
 
-    import structlog
+    # structlog loads Rich, if it can, for tracebacks that we never log. That is 5 MB of a daemon at rest.
+    hides_rich = sys.modules.setdefault("rich", None) is None  # type: ignore[arg-type]
+    try:
+        import structlog
+    finally:
+        if hides_rich:
+            del sys.modules["rich"]
     from structlog.processors import JSONRenderer, TimeStamper, add_log_level
 
     render: list[Any] = [TimeStamper("iso"), JSONRenderer(default=str)]

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
+from msgspec.json import encode
 
 from tailsess import log
 from tailsess.replay.run import Replay
 from tailsess.sessions.pipeline import Pipeline
+from tailsess.text import printable
 
 _PROGRESS_STEPS = 200
 
@@ -33,18 +35,28 @@ def progress_bar(run: Replay, *, wanted: bool) -> Iterator[None]:
 
 
 def log_summary(pipeline: Pipeline) -> None:
+    """Shaped like the program's log, but not through it: loading that would double a small replay's time."""
     counts = pipeline.counts
+    totals = {
+        "lines": counts.lines,
+        "requests": counts.requests,
+        "sessions": sum(counts.closed.values()),
+        "skipped": counts.skipped.total(),
+        "late": counts.late,
+    }
     details = {
         "skipped_by_reason": dict(counts.skipped),
         "not_requests": dict(counts.passed_over),
         "counters": pipeline.counters(),
     }
-    log.info(
-        "Replay finished",
-        lines=counts.lines,
-        requests=counts.requests,
-        sessions=sum(counts.closed.values()),
-        skipped=counts.skipped.total(),
-        late=counts.late,
-        **{name: value for name, value in details.items() if value},
-    )
+    details = {name: parts for name, parts in details.items() if parts}
+    if not sys.stderr.isatty():
+        click.echo(encode({"event": "Replay finished", "level": "info", **totals, **details}), err=True)
+        return
+    click.echo(_listed(totals).replace("lines", "lines read", 1), err=True)
+    for name, parts in details.items():
+        click.echo(printable(f"  {name.replace('_', ' ')}: {_listed(parts)}"), err=True)
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())

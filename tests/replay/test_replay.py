@@ -121,7 +121,7 @@ def test_a_terminal_gets_a_progress_bar_and_a_readable_summary(log):
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, env=os.environ | {"NO_COLOR": "1"})
     shown = os.read(screen, 65536).decode()
     assert "100%" in shown
-    assert f"lines={len(HITS)}" in shown
+    assert f"{len(HITS)} lines read" in shown
 
 
 @pytest.mark.parametrize("timeout", [1800, 10])
