@@ -5,6 +5,7 @@ import resource
 
 from tailsess.sources.files.contents import Archive, Contents, contents_of
 from tailsess.sources.files.finder import Sighting
+from tailsess.sources.files.names import shown
 from tailsess.sources.files.stamp import Stamp
 
 Key = tuple[int, int]
@@ -47,6 +48,10 @@ class File:
     @property
     def path(self) -> str:
         return self.sighting.path
+
+    @property
+    def label(self) -> str:
+        return shown(self.path)
 
     @property
     def is_open(self) -> bool:

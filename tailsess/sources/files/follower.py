@@ -1,6 +1,5 @@
 """Reads whatever has been written since the last time. It blocks, and is told the time in seconds."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from tailsess import log
@@ -10,6 +9,7 @@ from tailsess.sources.files.file import Descriptors, File
 from tailsess.sources.files.finder import Finder
 from tailsess.sources.files.ledger import Ledger
 from tailsess.sources.files.lookout import Lookout
+from tailsess.sources.files.names import shown
 from tailsess.sources.files.reader import Displaced, Reader
 from tailsess.sources.files.roster import Roster
 from tailsess.sources.source import Round, block_size
@@ -56,14 +56,14 @@ class Follower:
 
     def unmatched_patterns(self) -> list[str]:
         matched = {file.sighting.pattern for file in self.roster.files.values() if file.sighting.named}
-        return [os.fsdecode(pattern) for pattern in self.ledger.patterns - matched]
+        return [shown(pattern) for pattern in self.ledger.patterns - matched]
 
     def _settle_orphans(self) -> Iterator[Chunk]:
         for orphan in list(self.roster.orphans):
             if followed := orphan.pattern in self.ledger.patterns:
                 self.roster.search(orphan)
             if orphan in self.roster.orphans:
-                path = os.fsdecode(orphan.path)
+                path = shown(orphan.path)
                 if followed and not self.roster.is_present(orphan):
                     log.warning(
                         "a log was truncated or removed, and no copy found; any unread lines are lost",
@@ -107,7 +107,7 @@ class Follower:
             del self.roster.due[reader]
             if isinstance(archive := file.contents(), Archive):
                 if archive.damage:
-                    log.warning("an archive is cut short or damaged", path=file.path, cause=archive.damage)
+                    log.warning("an archive is cut short or damaged", path=file.label, cause=archive.damage)
                 yield reader.finish(complete=not archive.damage)
                 self.roster.release(file)
 

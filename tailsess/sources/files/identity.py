@@ -90,7 +90,7 @@ class Candidate:
 
     def _against_file(self, reader: Reader) -> Match | None:
         kin, gone = self._is_kin(reader.position), reader.file.deleted
-        expected = kin and (self.file.sighting.rotated or gone)
+        expected = kin and (self.file.sighting.rotated or self.file.deleted or gone)
         if not expected and not self.head.is_convincing:
             return None
         longer = self._is_longer_than(reader.file.contents())

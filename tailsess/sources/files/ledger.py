@@ -7,6 +7,7 @@ from itertools import islice
 from msgspec import DecodeError, msgpack
 
 from tailsess.errors import TailsessError
+from tailsess.sources.files.names import shown
 from tailsess.sources.files.position import Head, Position
 
 REMEMBERED = 1000
@@ -79,7 +80,7 @@ class Ledger:
 
 
 def _name(pattern: bytes) -> str:
-    return _PATTERN + pattern.decode(errors="backslashreplace")
+    return _PATTERN + shown(pattern)
 
 
 def _decode(name: str, value: bytes) -> Position:

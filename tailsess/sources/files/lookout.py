@@ -9,6 +9,8 @@ from tailsess.sources.files.roster import Roster
 
 FEW = 64
 """Up to this many files and folders are checked at every poll."""
+REST = (0.25, 2.0)
+"""The longest gap between polls, in seconds, with few files and with very many."""
 
 # Seconds between checks, for each file. A check takes a few microseconds and a scan about three times that.
 _CHECK_AT_MOST = 100e-6
@@ -22,7 +24,7 @@ class Lookout:
 
     def __init__(self, finder: Finder, roster: Roster) -> None:
         self.by_path: dict[str, File] = {}
-        self.rest = 0.25
+        self.rest = REST[0]
         """How many seconds may pass between polls."""
         self._finder = finder
         self._roster = roster
@@ -41,7 +43,7 @@ class Lookout:
         self.by_path = {file.path: file for file in files if file.listed}
         self._growing = [file for file in files if not looks_packed(file.path)]
         count = len(files) + len(self._finder.folders)
-        self.rest = min(max(0.25, len(self._growing) * _CHECK_AT_LEAST), 2)
+        self.rest = min(max(REST[0], len(self._growing) * _CHECK_AT_LEAST), REST[1])
         self._earliest_scan = now + count * _SCAN_AT_MOST
         self._next_scan = now + min(max(1, count * _SCAN_AT_LEAST), 10)
 

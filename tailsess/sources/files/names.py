@@ -1,5 +1,6 @@
 """The names that rotation gives to a log."""
 
+import os
 import re
 
 _DATE = r"[._-]\d{4}-?\d\d[\d._:T-]*"
@@ -29,3 +30,8 @@ def family(name: str) -> str:
 
 def looks_packed(name: str) -> bool:
     return bool(_PACKED.search(name))
+
+
+def shown(path: str | bytes) -> str:
+    """Fit to be stored and served as UTF-8, which a name need not be."""
+    return os.fsencode(path).decode(errors="backslashreplace")

@@ -66,7 +66,7 @@ class Reader:
 
     def report(self, progress: Progress) -> Chunk:
         self.progress = progress
-        return Chunk(self.position.stream, self.file.path, b"", progress)
+        return Chunk(self.position.stream, self.file.label, b"", progress)
 
     def finish(self, *, complete: bool) -> Chunk:
         """Only a `complete` file gives up a last line that lacks its newline."""

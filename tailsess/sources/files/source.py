@@ -75,7 +75,7 @@ class FileSource:
         pass
 
     def bytes_behind(self) -> dict[str, int]:
-        return {reader.file.path: reader.behind for reader in list(self._follower.roster.readers.values())}
+        return {reader.file.label: reader.behind for reader in list(self._follower.roster.readers.values())}
 
     async def close(self) -> None:
         if self._timer:

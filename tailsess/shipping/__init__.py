@@ -1,0 +1,1 @@
+"""`tailsess ship`: raw lines from a web host to a tailsess elsewhere."""

@@ -1,0 +1,1 @@
+"""Reading lines from a Kafka topic."""

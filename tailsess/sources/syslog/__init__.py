@@ -1,0 +1,1 @@
+"""Receiving lines by syslog."""
