@@ -243,6 +243,7 @@ def test_a_hundred_thousand_open_sessions(tmp_path):
     with Terminal("top", append(tmp_path / "log", crowd(100_000)), size=LARGE) as terminal:
         terminal.expect("Online now · 100,000")
         terminal.type("//p54321")
+        terminal.expect("'/p54321'")
         terminal.expect("10.0.212.49")
         terminal.type("\x03")
         assert terminal.finish() == 0

@@ -49,7 +49,7 @@ class Board(Screen[None]):
     AUTO_FOCUS = "#online"
     BINDINGS: ClassVar[list[BindingType]] = [
         # With priority the box has the focus before the next key, however fast that comes.
-        Binding("slash,f", "search", priority=True),
+        Binding("slash", "search", priority=True),
         Binding("escape", "back"),
         Binding("space,p", "pause"),
         Binding("s", "sort"),
@@ -140,6 +140,10 @@ class Board(Screen[None]):
     def on_input_submitted(self) -> None:
         self._online.focus()
         self.query_one("#search").display = False
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Within the box, a slash is part of a path."""
+        return action != "search" or self.focused is not self._search
 
     def action_search(self) -> None:
         self.action_page(0)
