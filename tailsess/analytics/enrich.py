@@ -36,8 +36,8 @@ def enrichers(settings: Settings) -> list[Extension]:
         from tailsess.analytics.enrich_place import Atlas
 
         found.append(Lookup("ip", PLACE_FIELDS, Atlas(settings.geoip).locate))
-    if "path" in settings.enrich or settings.listen:  # The web page shows click paths.
+    if "path" in settings.enrich:
         from tailsess.analytics.enrich_path import ClickPaths
 
-        found.append(ClickPaths(settings.max_click_path, written="path" in settings.enrich))
+        found.append(ClickPaths(settings.max_click_path))
     return found

@@ -24,11 +24,10 @@ def click_path(session: Session) -> list[str]:
 
 
 class ClickPaths(Extension):
-    def __init__(self, most_pages: int, *, written: bool) -> None:
+    def __init__(self, most_pages: int) -> None:
         super().__init__(_NOTE)
         self.sees_requests = True
         self._most_items: i64 = 2 * most_pages
-        self._written = written
 
     def joined(self, engine: "Engine", session: Session, request: Request) -> None:
         if not request.flags() & PAGE:
@@ -45,6 +44,5 @@ class ClickPaths(Extension):
                 del steps[self._most_items :]
 
     def closing(self, engine: "Engine", session: Session, extra: dict[str, Any]) -> bool:
-        if self._written:
-            extra["click_path"] = click_path(session)
+        extra["click_path"] = click_path(session)
         return True

@@ -1,0 +1,1 @@
+"""Exact statistics over records that have been written."""
