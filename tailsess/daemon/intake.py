@@ -99,6 +99,8 @@ class Intake:
         return Outcome(any(polled.chunks for polled in rounds), at_end, exhausted)
 
     def _feed(self, chunk: Chunk, wall: int) -> None:
+        if chunk.written is not None:  # A file's time follows a system clock that was set back.
+            chunk = chunk._replace(written=chunk.written - min(0, self._clock.step()) * SECOND)
         self.stage.feed(chunk, wall)
         if chunk.progress is Progress.MORE:
             self._awaited[chunk.stream] = chunk.label
