@@ -17,6 +17,8 @@ LEISURE = SECOND
 """How long a change that nobody waits for may stay uncommitted. A crash only repeats that much reading."""
 BATCH_SIZE = 4 << 20
 """While catching up, records gather for that long too, or until there are this many bytes of them."""
+QUIET_LEISURE = 10 * SECOND
+"""After a round without lines, when at most a file's name has changed."""
 AHEAD = 150_000
 RETRY_SECONDS = 1.0
 
@@ -40,14 +42,14 @@ class Committer:
         self.writing_since: int | None = None
         self.lags: deque[int] = deque(maxlen=500)
 
-    def after_round(self, *, hurry: bool, deadline: int | None = None) -> None:
+    def after_round(self, *, hurry: bool, quiet: bool = False, deadline: int | None = None) -> None:
         """Take the stage's new records. `deadline` is when they fell due, if the clock closed them."""
         if records := self._intake.take_records():
             self._records.append(records)
             self.gathered += len(records)
             self._deadline = self._deadline or deadline
         at_once = self.gathered >= (1 if hurry else BATCH_SIZE)
-        self._alarm.set(self._clock.now() + (0 if at_once else LEISURE))
+        self._alarm.set(self._clock.now() + (0 if at_once else QUIET_LEISURE if quiet else LEISURE))
 
     def expect_records(self, due: int) -> None:
         """Get other changes out of the way first, so that the commit which records wait for is small."""

@@ -77,7 +77,11 @@ class Reader:
             self._last_deadline_round = began
         # Records wait for the end of a burst, which is a few rounds away, but not for the end of a backlog.
         overdue = live and began - (self._behind_since or began) > PACE
-        self._committer.after_round(hurry=outcome.at_end or overdue, deadline=due if fell_due and live else None)
+        self._committer.after_round(
+            hurry=outcome.at_end or overdue,
+            quiet=not outcome.moved,
+            deadline=due if fell_due and live else None,
+        )
         return outcome
 
     async def _wait_for_room(self) -> None:

@@ -87,7 +87,7 @@ async def test_a_deadline_wakes_it_and_rest_costs_nothing(world, disk):
         await asyncio.sleep(0.01)
         assert world.received == {"a": [b"alarm\n"]}
         assert 0 < daemon.status().close_lag < 10_000
-        await asyncio.sleep(2)
+        await asyncio.sleep(20)
         before = (disk.commits, world.polls)
         await asyncio.sleep(600)
         assert (disk.commits, world.polls) == before
