@@ -106,7 +106,7 @@ def main(images: Path) -> None:
                 stream.photograph(browser, images / "stream.png")
             with terminal(folder, 80, 24, *daemon) as server:
                 server.wait_for("next close")
-                with terminal(folder, 168, 44, "top", "--connect", address) as top:
+                with terminal(folder, 176, 45, "top", "--connect", address) as top:
                     top.wait_for("CLOSES")
                     time.sleep(3)
                     top.photograph(browser, images / "top.png")

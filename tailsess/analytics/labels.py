@@ -21,8 +21,8 @@ def client_label(record: dict[str, Any]) -> str:
     for name in names[names.index("visitor") + 1 :]:
         if name == "start":
             break
-        if name not in ("agent", "host") and (value := text_of(record, name)):
-            return value
+        if name not in ("agent", "host", "profile") and (value := text_of(record, name)):
+            return f"↳ {value}" if record.get("parent") else value
     return text_of(record, "visitor")[:12]
 
 

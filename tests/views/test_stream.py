@@ -81,6 +81,8 @@ def test_labels():
     after_key = {"start": "2026-05-28T20:26:40Z", "entry": "/"}
     assert client_label({"visitor": "41d0", "host": "a.example", "member": 7, **after_key}) == "7"
     assert client_label({"visitor": "41d0", "agent": "x", **after_key}) == "41d0"
+    section = {"visitor": "41d0", "profile": "Section", "identifier": "blog", **after_key, "parent": "9f2c"}
+    assert client_label(section) == "↳ blog"
     assert software_label({"agent": FIREFOX}) == "Firefox"
     assert software_label({"agent": FIREFOX, "suspect": "rate"}) == "Firefox?"
     assert software_label({"agent": FIREFOX, "bot": "Googlebot"}) == "Googlebot"
