@@ -1,6 +1,7 @@
 """Keeping Python's garbage collector from walking a million open sessions while one of them is due."""
 
 import asyncio
+import atexit
 import gc
 from collections.abc import Callable
 
@@ -18,6 +19,8 @@ async def collect_garbage(open_sessions: Callable[[], int]) -> None:
     """
     gc.disable()
     gc.freeze()
+    # Frozen objects would outlive the interpreter, and the sketch library reports those on stderr.
+    atexit.register(gc.unfreeze)
     waited = 0
     while True:
         await asyncio.sleep(YOUNG_SECONDS)

@@ -51,6 +51,7 @@ class Process:
         self.popen.send_signal(how)
         output = self.popen.communicate(timeout=30)[0]
         assert self.popen.returncode == 0, self.errors.read_text()
+        assert all(line.startswith("{") for line in self.errors.read_text().splitlines())
         return records_in(output)
 
 
