@@ -10,7 +10,7 @@ ROUND_BYTES = 4 << 20
 
 def block_size(streams: int) -> int:
     """For each of so many streams with a backlog, since the merge holds a block of every one."""
-    return min(max(ROUND_BYTES // max(streams, 1), 8 << 10), 256 << 10)
+    return min(max(ROUND_BYTES // max(streams, 1), 8 << 10), 1 << 20)
 
 
 class Round(NamedTuple):

@@ -117,10 +117,10 @@ def test_rotations_while_down_are_all_offered_in_the_first_round(follow, live, t
     assert driver.read() == lines(0, 10)
     driver.stop()
     (tmp_path / "access.log.1").rename(tmp_path / "access.log.4")
-    for age, first in ((3, 10), (2, 5000), (1, 10000)):
-        append(live, lines(first, 15000 - age * 5000 + 5000))
+    for age, first, last in ((3, 10, 300), (2, 300, 600), (1, 600, 900)):
+        append(live, lines(first, last, width=4000))
         live.rename(tmp_path / f"access.log.{age}")
-    append(live, lines(15000, 20000))
+    append(live, lines(900, 1200, width=4000))
     for age in (2, 3, 4):
         pack(tmp_path / f"access.log.{age}")
     driver.start()
@@ -128,7 +128,9 @@ def test_rotations_while_down_are_all_offered_in_the_first_round(follow, live, t
     assert [chunk.progress for chunk in first_round.chunks] == [Progress.MORE] * 4
     assert all(chunk.written for chunk in first_round.chunks)
     driver.read()
-    assert sorted(driver.lines) == sorted(lines(0, 20000).splitlines(keepends=True))
+    assert sorted(driver.lines) == sorted(
+        (lines(0, 10) + lines(10, 1200, width=4000)).splitlines(keepends=True)
+    )
 
 
 def test_resuming_deep_in_an_archive_takes_several_polls_and_holds_the_rest_back(follow, live, tmp_path):

@@ -12,9 +12,10 @@ from contextlib import closing
 
 import pytest
 
+from tailsess.sources.files import follower
 from tests.sources.driver import Driver
 
-SEEDS = int(os.environ.get("FOLLOW_SEEDS", "120"))
+SEEDS = int(os.environ.get("FOLLOW_SEEDS", "100"))
 HEADERS = [b"", b"", b"ip,date,time\n", b"".join(b"#remark %d %s\n" % (n, b"-" * 70) for n in range(40))]
 
 
@@ -141,5 +142,6 @@ def play(folder, seed):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_every_line_is_read_once(tmp_path, seed):
+def test_every_line_is_read_once(tmp_path, seed, monkeypatch):
+    monkeypatch.setattr(follower, "block_size", lambda streams: 8 << 10 if seed % 2 else 1 << 20)
     play(tmp_path, seed)

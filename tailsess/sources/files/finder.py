@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from tailsess.sources.files.names import earlier_names, family, looks_packed
+from tailsess.sources.files.names import earlier_names, family
 from tailsess.sources.files.stamp import Stamp
 
 Listing = list[tuple[str, bool]]
@@ -105,7 +105,8 @@ def _sort_out(folder: str, listing: Listing, wanted: _Wanted) -> Iterator[Sighti
     for name in sorted(present):
         earlier, path = earlier_names(name), os.path.join(folder, name)
         if pattern := wanted.pattern_for(name):
-            rotated = looks_packed(name) or not present.isdisjoint(earlier)
+            # A number inside a name, as in worker.1.log, marks a rotation only beside worker.log.
+            rotated = any(name.startswith(former) or former in present for former in earlier)
             yield Sighting(path, os.fsencode(pattern), True, rotated)
         elif earlier:
             patterns = [*map(wanted.pattern_for, earlier), wanted.families.get(earlier[-1])]

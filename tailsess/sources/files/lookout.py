@@ -9,7 +9,7 @@ from tailsess.sources.files.roster import Roster
 
 FEW = 64
 """Up to this many files and folders are checked at every poll."""
-REST = (0.25, 2.0)
+REST = (0.5, 2.0)
 """The longest gap between polls, in seconds, with few files and with very many."""
 
 # Seconds between checks, for each file. A check takes a few microseconds and a scan about three times that.
@@ -42,10 +42,11 @@ class Lookout:
         files = self._roster.files.values()
         self.by_path = {file.path: file for file in files if file.listed}
         self._growing = [file for file in files if not looks_packed(file.path)]
-        count = len(files) + len(self._finder.folders)
-        self.rest = min(max(REST[0], len(self._growing) * _CHECK_AT_LEAST), REST[1])
+        folders = len(self._finder.folders)
+        self.rest = min(max(REST[0], (len(self._growing) + folders) * _CHECK_AT_LEAST), REST[1])
+        count = len(files) + 2 * folders
         self._earliest_scan = now + count * _SCAN_AT_MOST
-        self._next_scan = now + min(max(1, count * _SCAN_AT_LEAST), 10)
+        self._next_scan = now + min(max(2, count * _SCAN_AT_LEAST), 10)
 
     def check(self, likely: Iterable[File], now: float) -> None:
         if now >= self._next_check:

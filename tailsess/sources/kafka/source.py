@@ -46,7 +46,7 @@ class KafkaSource:
         chunks, self._first_chunks = self._first_chunks, []
         chunks += self._funnel.deliver(self._before_survey, (), behind=not (self._surveyed or self._problem))
         partitions = self._partitions.values()
-        size = 2 * block_size(sum(partition.behind for partition in partitions))
+        size = block_size(sum(partition.behind for partition in partitions))
         for partition in partitions:
             taking = partition.queued and wanted(partition.channel.latest)
             runs = partition.take(size) if taking else ()

@@ -45,7 +45,7 @@ class Datagrams:
         self.receive()
         messages: list[bytes] = []
         if self._queue and wanted(self.channel.latest):
-            enough = max(0, self.queued - 4 * block_size(1))
+            enough = max(0, self.queued - block_size(1))
             while self.queued > enough:
                 messages.append(self._queue.popleft())
                 self.queued -= len(messages[-1]) + _OVERHEAD

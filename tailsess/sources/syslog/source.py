@@ -10,7 +10,7 @@ from tailsess.sources.funnel import Channel, Funnel
 from tailsess.sources.source import Round
 from tailsess.sources.syslog.address import Address, listen
 from tailsess.sources.syslog.datagrams import Datagrams
-from tailsess.sources.syslog.streams import PREFIX, Streams
+from tailsess.sources.syslog.streams import PREFIX, Streams, acknowledge
 
 RETURN = 6.0
 """Seconds that a restart waits for the senders that were connected, so that their backlogs merge by time."""
@@ -26,7 +26,7 @@ class SyslogSource:
         self._addresses = addresses
         self._cleanup = ExitStack()
         self._datagrams: list[Datagrams] = []
-        self._acknowledged: list[socket.socket] = []
+        self._committing: list[socket.socket] = []
         self._absentees = Channel("syslog", scope=None)
         self._timer: asyncio.TimerHandle | None = None
 
@@ -64,13 +64,13 @@ class SyslogSource:
         if not self._absentees.behind and self._connections != len(self._streams.connections):
             self._connections = len(self._streams.connections)
             changes[_CONNECTIONS] = b"%d" % self._connections
-        self._acknowledged += self._streams.ended
+        self._committing += self._streams.ended
         self._streams.ended = []
         return changes
 
     def committed(self) -> None:
-        while self._acknowledged:
-            self._acknowledged.pop().close()
+        while self._committing:
+            acknowledge(self._committing.pop())
 
     def bytes_behind(self) -> dict[str, int]:
         return {each.channel.name: each.queued for each in self._datagrams}
@@ -78,7 +78,7 @@ class SyslogSource:
     async def close(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self.committed()
+        self._streams.ended += self._committing
         self._cleanup.close()
 
     def _listen(self, address: Address) -> None:

@@ -2,8 +2,10 @@
 
 import selectors
 import socket
+import struct
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from tailsess import log
 from tailsess.sessions.chunk import Chunk
@@ -20,6 +22,13 @@ STALE = 10.0
 PAUSE = 1.0
 """... which is taken to go on until the connection has been silent for this long."""
 PREFIX = "tcp:"
+_RESET_ON_CLOSE = struct.pack("ii", 1, 0)
+
+
+def acknowledge(peer: socket.socket) -> None:
+    """Close in good order. Any other end, a crash included, is a reset, and a shipper sends again."""
+    with peer, suppress(OSError):
+        peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 0, 0))
 
 
 class Connection:
@@ -35,7 +44,7 @@ class Streams:
         self.selector = selectors.DefaultSelector()
         self.connections: dict[Connection, None] = {}
         self.ended: list[socket.socket] = []
-        """To be closed once their lines are committed, which a shipper takes as an acknowledgement."""
+        """To be acknowledged once their lines are committed."""
         self._funnel = funnel
         self._behind: dict[Connection, None] = {}
 
@@ -80,6 +89,7 @@ class Streams:
                 peer.close()
                 continue
             peer.setblocking(False)
+            peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
             connection = Connection(peer, f"{PREFIX}{host}:{port}")
             self.connections[connection] = None
             self.selector.register(peer, selectors.EVENT_READ, connection)
@@ -126,5 +136,5 @@ class Streams:
         if chunks := self._funnel.end(connection.channel):
             self.ended.append(connection.socket)
         else:
-            connection.socket.close()
+            acknowledge(connection.socket)
         return chunks
