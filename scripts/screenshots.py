@@ -95,7 +95,7 @@ def free_address() -> str:
 def main(images: Path) -> None:
     images.mkdir(parents=True, exist_ok=True)
     address = free_address()
-    daemon = ("run", "access.log", "--listen", address, "--state-dir", "state", "--enrich", "path")
+    daemon = ("run", "access.log", "--listen", address, "--state-dir", "state")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name, sync_playwright() as playwright:
         folder = Path(name)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

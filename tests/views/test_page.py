@@ -49,7 +49,7 @@ def clients(page, name="online"):
 def test_a_session_arrives_counts_down_and_closes(page, tmp_path):
     log, requests = append(tmp_path / "log", []), []
     page.on("request", lambda request: requests.append(request.url))
-    with Daemon(tmp_path, log, "--timeout", "6s") as daemon:
+    with Daemon(tmp_path, log, "--timeout", "6s", "--enrich", "path") as daemon:
         policy = page.goto(daemon.url).headers["content-security-policy"]
         expect(page.get_by_text("Nobody is online.")).to_be_visible()
         append(log, visit(int(time.time()), "192.0.2.9", "/in", "/via", "/out", pace=0))

@@ -41,7 +41,8 @@ def _trail(record: Record) -> Table:
     steps = [page(each) for each in (path if isinstance(path, list) and path else [entry] if entry else [])]
     missing = record["pages"] - len(steps)
     if missing > 1:
-        steps.append(aside("┊", counted(missing - 1, "more page")))
+        hint = "" if path else " (--enrich path records them)"
+        steps.append(aside("┊", counted(missing - 1, "more page") + hint))
     if missing > 0:
         steps.append(page(text_of(record, "exit")))
     origin = aside("○", f"from {referrer}" if referrer else "no referrer")

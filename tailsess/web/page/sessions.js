@@ -92,7 +92,8 @@ function trail({ click_path: path, entry, exit, pages, referrer }) {
   const known = Array.isArray(path) && path.length ? path : entry ? [entry] : [];
   const steps = known.map((page) => make("li", "", page));
   const missing = pages - known.length;
-  if (missing > 1) steps.push(make("li", "quiet", counted(missing - 1, "more page")));
+  const hint = path ? "" : " (--enrich path records them)";
+  if (missing > 1) steps.push(make("li", "quiet", counted(missing - 1, "more page"), hint));
   if (missing > 0) steps.push(make("li", "", exit));
   if (!steps.length) steps.push(make("li", "quiet", "No page was viewed"));
   return [make("li", "quiet", referrer ? `From ${referrer}` : "No referrer"), ...steps];
