@@ -46,10 +46,10 @@ def _writer(
     encoder = make_encoder(place.encoding, settings)
     if place.kind == "stdout":
         encode = on_terminal if on_terminal and wants_terminal_view(settings) else encoder.encode
-        yield lambda lines: write_all(1, encode(lines))
+        yield lambda lines: _pour(1, "standard output", encode(lines))
     elif place.kind == "pipe":
         with open(os.open(place.address, os.O_WRONLY | os.O_NOCTTY), "wb") as pipe:
-            yield lambda lines: write_all(pipe.fileno(), encoder.encode(lines))
+            yield lambda lines: _pour(pipe.fileno(), place.name, encoder.encode(lines))
     elif place.kind == "file":
         yield lambda lines: _append(place.name, encoder, lines)
     else:
@@ -57,6 +57,14 @@ def _writer(
 
         with relaying(place, settings) as write:
             yield write
+
+
+def _pour(descriptor: int, name: str, data: bytes) -> None:
+    try:
+        write_all(descriptor, data)
+    except OSError as error:
+        error.filename = name
+        raise
 
 
 def _append(template: str, encoder: Encoder, block: bytes) -> None:

@@ -14,9 +14,14 @@ from tailsess.text import printable
 EXTRA = "extra"
 """The last CSV column: a JSON object of the record's fields that have no column of their own."""
 
-_SESSION_COLUMNS = (
-    "start end duration requests pages bytes errors entry exit referrer bot bot_kind suspect reason"
-)
+_USUAL_COLUMNS = {
+    "sessions": "start end duration requests pages bytes errors entry exit referrer"
+    " bot bot_kind suspect reason",
+    "begins": "session start entry referrer bot bot_kind",
+    "requests": "session time method path query status bytes referrer",
+}
+_MOST_COLUMNS = 128
+_LONGEST_NAME = 64
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001
 
 _decode_records = msgspec.json.Decoder(dict[str, Any]).decode_lines
@@ -46,14 +51,13 @@ class EdgarEncoder(Encoder):
 
 
 class CsvEncoder(Encoder):
-    """The columns are those of the header already written, else the first record's and a session's."""
+    """The columns are those of the header already written, else the first record's and the usual ones."""
 
     media_type = "text/csv; charset=utf-8"
 
     def __init__(self, settings: Settings) -> None:
-        self._usual = (
-            ["visitor", *settings.key, *_SESSION_COLUMNS.split()] if "sessions" in settings.emit else []
-        )
+        of_kinds = [name for kind in settings.emit for name in _USUAL_COLUMNS[kind].split()]
+        self._usual = ["visitor", *settings.key, *of_kinds]
         self._columns: list[str] = []
 
     def begin(self, first_line: bytes = b"") -> None:
@@ -67,10 +71,7 @@ class CsvEncoder(Encoder):
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         if not self._columns:
-            # A JSON log's field names are a stranger's text too.
-            own = [
-                name for name in (records[0] if records else ()) if name != EXTRA and to_cell(name) == name
-            ]
+            own = list(filter(_suits_a_header, records[0] if records else ()))[:_MOST_COLUMNS]
             self._columns = list(dict.fromkeys(["type", "id", *own, *self._usual]))
             writer.writerow([*self._columns, EXTRA])
         writer.writerows(map(self._row, records))
@@ -83,6 +84,11 @@ class CsvEncoder(Encoder):
         row = [to_cell(record.pop(name, None)) for name in self._columns]
         row.append(to_cell(record or None))
         return row
+
+
+def _suits_a_header(name: str) -> bool:
+    """A JSON log's field names are a stranger's text too."""
+    return name != EXTRA and len(name) <= _LONGEST_NAME and to_cell(name) == name
 
 
 def make_encoder(encoding: str, settings: Settings) -> Encoder:

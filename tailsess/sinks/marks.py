@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
 from typing import BinaryIO
 
 import msgspec
@@ -43,8 +42,18 @@ class Mark(msgspec.Struct, frozen=True):
 
 def lines_after(mark: Mark, *, only_rotated: bool = False) -> Counter[bytes] | None:
     """The whole lines after `mark`, made durable. None if no file has that point."""
+    if mark.size and not only_rotated and (found := _lines_in(list(_live(mark)), mark)) is not None:
+        return found
+    while True:
+        rotated = sorted(_rotated(mark))
+        found = _lines_in(rotated if only_rotated else [*_live(mark), *rotated], mark)
+        if rotated == sorted(_rotated(mark)):  # Otherwise logrotate is at work, and we may have missed one.
+            return found
+
+
+def _lines_in(files: list[tuple[str, bool]], mark: Mark) -> Counter[bytes] | None:
     found: Counter[bytes] | None = None
-    for path, is_ours in chain(() if only_rotated else _live(mark), _rotated(mark)):
+    for path, is_ours in files:
         with suppress(FileNotFoundError), open(path, "rb") as raw:
             take_turn(raw.fileno())
             contents = decompressing(raw)
@@ -57,8 +66,6 @@ def lines_after(mark: Mark, *, only_rotated: bool = False) -> Counter[bytes] | N
                     os.truncate(path, mark.size + len(whole))
             os.fsync(raw.fileno())
             found = (found or Counter()) | Counter(whole.splitlines(keepends=True))
-            if mark.size and path == os.fsdecode(mark.path):
-                break
     return found
 
 

@@ -1,8 +1,10 @@
 """Sinks behind the real commands."""
 
+import gzip
 import json
 import os
 import resource
+import shutil
 import signal
 import socket
 import struct
@@ -119,3 +121,37 @@ def test_a_peer_that_is_away_through_a_restart_and_then_hangs_up_gets_every_id(t
                 received.add(json.loads(stream.readline())["id"])
     assert received == expected
     assert len(expected) == 15_000
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("logrotate"), reason="needs logrotate")
+@pytest.mark.parametrize("method", ["nocreate", "create", "copytruncate"])
+def test_real_logrotate_on_the_output_while_up_and_after_kills(tmp_path, method):
+    log, output, config = tmp_path / "log", tmp_path / "out.jsonl", tmp_path / "rotate.conf"
+    config.write_text(f"{output} {{\n{method}\nrotate 999\ncompress\nmissingok\nnotifempty\n}}\n")
+    config.chmod(0o644)
+
+    def rotate():
+        subprocess.run(["logrotate", "-f", "-s", tmp_path / "rotate.state", config], check=False)
+
+    def written():
+        files = [
+            (gzip.decompress if p.suffix == ".gz" else bytes)(p.read_bytes()) for p in tmp_path.glob("out*")
+        ]
+        return [one for file in files for one in ids(file.splitlines(keepends=True))]
+
+    lines = 0
+    for last_round in (False, False, True):
+        with daemon(log, "-o", output) as process:
+            write_log(log, lines, lines := lines + 200)
+            wait_for(lambda least=lines - 100: len(written()) >= least)
+            for _ in range(20):
+                write_log(log, lines, lines := lines + 200)
+                rotate()
+                time.sleep(0.03)
+            write_log(log, lines, lines := lines + 200)
+            wait_for(lambda least=lines - (0 if last_round else 100): len(written()) >= least)
+            process.send_signal(signal.SIGTERM if last_round else signal.SIGKILL)
+            process.wait(60)
+        rotate()
+    assert sorted(written()) == sorted(replayed(log))

@@ -70,3 +70,9 @@ def test_edgar_counts_both_ends(fields, row):
 
 def test_edgar_has_only_whole_sessions():
     assert to_edgar(lines_of(session(1, parent="p"), {"type": "request", "start": 5})) == b""
+
+
+def test_a_record_with_very_many_fields_does_not_make_a_huge_header():
+    fields = {f"field{n}": n for n in range(20_000)} | {"x" * 100_000: 1}
+    header = CsvEncoder(Settings()).encode(lines_of(session(1, **fields))).partition(b"\n")[0]
+    assert len(header) < 5000
