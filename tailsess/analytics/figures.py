@@ -50,7 +50,7 @@ class Figures:
     ) -> Overview:
         """A caller that cannot wait for a long window in one go works out its `statistics` beforehand."""
         self.hourly.settle()
-        time = present(pipeline, now)
+        time = self.present(pipeline, now)
         if statistics is None:
             start, end = self.window(query, time)
             statistics = summary.statistics(summary.merged(self.ledger.parts(start, end)), start, end)
@@ -63,6 +63,21 @@ class Figures:
             statistics=statistics,
             health=health,
         )
+
+    def present(self, pipeline: Pipeline, now: int) -> int:
+        """Log time; once the input has ended, the last hour with requests; with no log, the clock."""
+        time = pipeline.engine.log_time()
+        if time is not None and 0 <= time < END_OF_TIME:
+            return time
+        # A stray date in the future is not where the log ends.
+        if days := self._with_requests(DAY, 0, floor(now, DAY) + 2 * DAY) or self._with_requests(
+            DAY, 0, END_OF_TIME
+        ):
+            return max(self._with_requests(HOUR, max(days), max(days) + DAY))
+        return now
+
+    def _with_requests(self, unit: int, start: int, end: int) -> list[int]:
+        return [at for at, counts in self.ledger.counts(unit, start, end).items() if counts.requests]
 
     def window(self, query: Query, time: int) -> tuple[int, int]:
         today = floor(time, DAY)
@@ -108,11 +123,6 @@ def definitions(settings: Settings) -> "tuple[Expression | None, Expression | No
         return compile_expression(text, flag, fixed and fixed.union(added_fields(settings)))
 
     return compiled(settings.impression, "--impression"), compiled(settings.click, "--click")
-
-
-def present(pipeline: Pipeline, now: int) -> int:
-    time = pipeline.engine.log_time()
-    return time if time is not None and 0 <= time < END_OF_TIME else now
 
 
 def _visit(record: Record, closes_in: float | None = None, timeout: float | None = None) -> Visit:

@@ -121,7 +121,7 @@ class Online(Struct, frozen=True, kw_only=True):
 
 class Overview(Struct, frozen=True, kw_only=True):
     time: datetime
-    """Log time, or the clock's before any line is read."""
+    """Log time; once the input has ended, the last hour with requests; with no log, the clock."""
     online: Online
     recent: list[Visit]
     """The last sessions to close that the query keeps, newest first."""

@@ -8,7 +8,7 @@ from aiohttp import web
 from msgspec import msgpack
 
 from tailsess.analytics import summary
-from tailsess.analytics.figures import Figures, present
+from tailsess.analytics.figures import Figures
 from tailsess.analytics.overview import Period, Query, Series
 from tailsess.analytics.packed import MOST_EXPORTED, Export
 from tailsess.analytics.periods import HOUR, MOST_PERIODS, UNITS, floor, whole_periods
@@ -144,7 +144,7 @@ class Api:
         return self._handle.pipeline.engine.recorder.labeller.digest(data)
 
     def _present(self) -> int:
-        return present(self._handle.pipeline, self._handle.now())
+        return self._figures.present(self._handle.pipeline, self._handle.now())
 
     def _range(self, query: Between, unit: int, most: int | None = None) -> tuple[int, int]:
         start = None if query.start is None else time_parameter("from", query.start)

@@ -100,5 +100,5 @@ class Rig:
         self.pipeline.finish("end_of_input")
         self.commit()
 
-    def overview(self, **query):
-        return self.figures.overview(self.pipeline, Query(**query), 0)
+    def overview(self, now=0, **query):
+        return self.figures.overview(self.pipeline, Query(**query), now)

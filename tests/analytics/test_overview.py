@@ -7,7 +7,7 @@ from tailsess.analytics.sweep import Sweep
 from tailsess.assemble import build_pipeline
 from tailsess.sessions.chunk import Chunk, Progress
 from tailsess.store.scratch import ScratchArchive
-from tests.analytics.logs import GOOGLEBOT, MIDNIGHT, Hit, Rig, address, log_of, traffic
+from tests.analytics.logs import GOOGLEBOT, MIDNIGHT, SECOND, Hit, Rig, address, log_of, traffic
 
 SCORES = {
     "newest": lambda record: record["end"],
@@ -96,6 +96,15 @@ def test_an_overview_has_no_gaps_and_survives_json(busy):
     assert overview.hours[-1].start <= overview.time < overview.hours[-1].end
     assert sum(hour.requests for hour in overview.hours) == overview.days[-1].requests >= 3000
     assert msgspec.json.decode(msgspec.json.encode(overview), type=Overview) == overview
+
+
+def test_after_the_end_of_input_the_charts_end_where_the_log_does():
+    rig, now = Rig(), MIDNIGHT + 400 * 86400
+    rig.figures.hourly.post(MIDNIGHT * SECOND, b"someone", True)
+    assert rig.overview(now * SECOND).time.timestamp() == now
+    rig.feed([Hit(MIDNIGHT), Hit(now + 9000 * 86400), Hit(MIDNIGHT + 7300)])
+    rig.finish()
+    assert rig.overview(now * SECOND).time.timestamp() == MIDNIGHT + 7200
 
 
 def test_without_state_the_figures_are_the_same():
