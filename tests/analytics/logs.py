@@ -69,7 +69,8 @@ class Rig:
         self.figures = Figures(self.settings, archive)
         self.ledger = self.figures.ledger
         extensions = [*self.figures.extensions, archive]
-        self.pipeline = build_pipeline(self.settings, secret=b"s" * 32, durable=True, extensions=extensions)
+        secret = None if self.settings.anonymize_secret else b"s" * 32
+        self.pipeline = build_pipeline(self.settings, secret=secret, durable=True, extensions=extensions)
         loaded = {space: values for space, values in self.values.items() if space != archive.name}
         self.pipeline.restore(loaded, sorted(self.journal.items(), reverse=True))
         self.records = []

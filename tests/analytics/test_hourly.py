@@ -174,6 +174,17 @@ def test_anonymized_users_stay_the_same_from_day_to_day():
     assert rig.overview().statistics.total.unique_users == 5
 
 
+@pytest.mark.parametrize("mode", ["mask", "hash"])
+def test_anonymized_users_are_stored_under_the_secret(mode):
+    def stored(secret):
+        rig = Rig(anonymize=mode, anonymize_secret=secret * 32)
+        rig.feed([Hit(MIDNIGHT)])
+        rig.commit()
+        return rig.ledger.tally(HOUR, START).pack().hashes
+
+    assert stored("a") == stored("a") != stored("b")
+
+
 def test_a_forgotten_day_does_not_come_back_from_the_journal():
     rig = Rig()
     rig.feed([Hit(MIDNIGHT), Hit(MIDNIGHT + 86400)])

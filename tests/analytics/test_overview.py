@@ -85,7 +85,7 @@ def test_closed_sessions_move_from_online_to_recent():
 @pytest.mark.parametrize("search", ["agent", "null", "192.0.2.77"])
 def test_a_search_finds_neither_field_names_nor_hidden_addresses(search):
     rig = Rig(anonymize="mask")
-    rig.feed([Hit(MIDNIGHT, "192.0.2.77")])
+    rig.feed([Hit(MIDNIGHT, "192.0.2.77")] * 3)
     assert rig.overview(search="192.0.2.").online.matching == 1
     assert rig.overview(search=search).online.matching == 0
 
