@@ -24,7 +24,7 @@ def measure(bench: Bench) -> Iterator[Row]:
             with socket.create_connection(("127.0.0.1", port)) as connection:
                 connection.sendfile(file)
                 connection.shutdown(socket.SHUT_WR)
-                connection.recv(1)  # The daemon closes once every line is committed.
+                connection.recv(1)  # The daemon closes once it has taken in every line.
             rate, cpu = count / (time.perf_counter() - began), running.cpu() - before
         framed.unlink()
         figure = f"{rate:,.0f} lines a second ({count / cpu:,.0f} a CPU second)"

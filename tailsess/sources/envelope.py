@@ -47,6 +47,10 @@ def open_syslog(messages: bytes) -> Iterator[Run]:
         yield Run(name, lines, origin, offsets, unquote_to_bytes(head) if head else b"")
 
 
+def is_shipped(start: bytes) -> bool:
+    return bool(next(open_syslog(start + b"\n")).origin)
+
+
 def last_time(messages: bytes) -> float | None:
     """In seconds since 1970, if the last message's header has a time with a year."""
     match = _TIME.match(messages, messages.rfind(b"\n", 0, -1) + 1)

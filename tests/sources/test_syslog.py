@@ -152,21 +152,22 @@ async def test_every_transport_wakes_the_daemon(tmp_path):
                 pass
 
 
-async def test_a_connection_is_closed_only_once_its_lines_are_committed():
-    port = free_port()
+async def test_a_shipper_hears_how_much_is_committed():
+    port, whole = free_port(), b"<134>1 - web1 tailsess 0123456789abcdef 0.ab - whole\n"
     async with receiving(f"syslog+tcp://127.0.0.1:{port}") as (source, until):
         with socket.create_connection(("127.0.0.1", port)) as sender:
-            sender.sendall(b"<1>whole\n<1>hal")
+            sender.sendall(whole + whole[:9])
             sender.shutdown(socket.SHUT_WR)
             held = await until(bool, wanted=lambda stream: False)
             assert [(chunk.data, chunk.progress) for chunk in held] == [(b"", Progress.MORE)]
+            assert sender.recv(99) == b"committed 0\n"
             chunks = await until(lambda chunks: chunks and chunks[-1].progress is Progress.FINISHED)
             assert data_in(chunks) == b"whole\n"
             source.changes()
             with pytest.raises(BlockingIOError):
                 sender.recv(1, socket.MSG_DONTWAIT)
             source.committed()
-            assert sender.recv(1) == b""
+            assert sender.recv(99, socket.MSG_WAITALL) == b"committed %d\n" % len(whole)
 
 
 async def test_a_restart_waits_for_the_senders_that_were_connected():

@@ -69,7 +69,7 @@ class Deframer:
 
     @property
     def pending(self) -> int:
-        return min(self._cutter.pending, MAX_LINE) if self._cutter else len(self._first)
+        return self._cutter.pending if self._cutter else len(self._first)
 
     def feed(self, block: bytes) -> tuple[bytes, int]:
         if self._cutter is None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import socket
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 
@@ -10,7 +9,7 @@ from tailsess.sources.funnel import Channel, Funnel
 from tailsess.sources.source import Round
 from tailsess.sources.syslog.address import Address, listen
 from tailsess.sources.syslog.datagrams import Datagrams
-from tailsess.sources.syslog.streams import PREFIX, Streams, acknowledge
+from tailsess.sources.syslog.streams import PREFIX, Streams
 
 RETURN = 6.0
 """Seconds that a restart waits for the senders that were connected, so that their backlogs merge by time."""
@@ -26,7 +25,6 @@ class SyslogSource:
         self._addresses = addresses
         self._cleanup = ExitStack()
         self._datagrams: list[Datagrams] = []
-        self._committing: list[socket.socket] = []
         self._absentees = Channel("syslog", scope=None)
         self._timer: asyncio.TimerHandle | None = None
 
@@ -64,13 +62,11 @@ class SyslogSource:
         if not self._absentees.behind and self._connections != len(self._streams.connections):
             self._connections = len(self._streams.connections)
             changes[_CONNECTIONS] = b"%d" % self._connections
-        self._committing += self._streams.ended
-        self._streams.ended = []
+        self._streams.begin_commit()
         return changes
 
     def committed(self) -> None:
-        while self._committing:
-            acknowledge(self._committing.pop())
+        self._streams.committed()
 
     def bytes_behind(self) -> dict[str, int]:
         return {each.channel.name: each.queued for each in self._datagrams}
@@ -78,7 +74,6 @@ class SyslogSource:
     async def close(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._streams.ended += self._committing
         self._cleanup.close()
 
     def _listen(self, address: Address) -> None:

@@ -2,14 +2,14 @@
 
 import selectors
 import socket
-import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from tailsess import log
+from tailsess.formats.lines import MAX_LINE
 from tailsess.sessions.chunk import Chunk
-from tailsess.sources.envelope import last_time, open_syslog
+from tailsess.sources.envelope import is_shipped, last_time, open_syslog
 from tailsess.sources.funnel import Channel, Funnel
 from tailsess.sources.source import block_size
 from tailsess.sources.syslog.framing import BrokenFraming, Deframer
@@ -22,13 +22,6 @@ STALE = 10.0
 PAUSE = 1.0
 """... which is taken to go on until the connection has been silent for this long."""
 PREFIX = "tcp:"
-_RESET_ON_CLOSE = struct.pack("ii", 1, 0)
-
-
-def acknowledge(peer: socket.socket) -> None:
-    """Close in good order. Any other end, a crash included, is a reset, and a shipper sends again."""
-    with peer, suppress(OSError):
-        peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 0, 0))
 
 
 class Connection:
@@ -37,14 +30,29 @@ class Connection:
         self.channel = Channel(name, scope="tcp", gapless=True)
         self.deframer = Deframer()
         self.behind_until = float("-inf")
+        self.received = 0
+        self.from_shipper: bool | None = None
+
+    def greet(self) -> None:
+        """Before anything is read, tell a shipper that it will hear what is committed."""
+        with suppress(OSError):
+            self.from_shipper = is_shipped(self.socket.recv(1024, socket.MSG_PEEK))
+            self.acknowledge(0)
+
+    def acknowledge(self, size: int) -> None:
+        if self.from_shipper:
+            with suppress(OSError):
+                self.socket.send(b"committed %d\n" % size)
 
 
 class Streams:
     def __init__(self, funnel: Funnel) -> None:
         self.selector = selectors.DefaultSelector()
         self.connections: dict[Connection, None] = {}
-        self.ended: list[socket.socket] = []
-        """To be acknowledged once their lines are committed."""
+        self._ended: set[Connection] = set()
+        """Shippers that wait for their last acknowledgement."""
+        self._unsaved: set[Connection] = set()
+        self._saving: list[tuple[Connection, int, bool]] = []
         self._funnel = funnel
         self._behind: dict[Connection, None] = {}
 
@@ -64,15 +72,31 @@ class Streams:
         readable = dict.fromkeys(each for each in ready if isinstance(each, Connection))
         size = block_size(len(readable))
         for connection in readable | self._behind:
+            if connection.from_shipper is None:
+                connection.greet()
             if connection in readable and wanted(connection.channel.latest):
                 yield from self._read(connection, size, now)
             else:
                 behind = connection in readable or now < connection.behind_until
                 yield from self._deliver(connection, b"", 0, behind)
 
+    def begin_commit(self) -> None:
+        unsaved, self._unsaved = self._unsaved, set()
+        self._saving += [
+            (each, each.received - each.deframer.pending, each in self._ended) for each in unsaved
+        ]
+
+    def committed(self) -> None:
+        saved, self._saving = self._saving, []
+        for connection, size, has_ended in saved:
+            connection.acknowledge(size)
+            if has_ended:
+                self._ended.remove(connection)
+                connection.socket.close()
+
     def close(self) -> None:
-        for peer in [*self.ended, *(connection.socket for connection in self.connections)]:
-            peer.close()
+        for connection in [*self._ended, *self.connections]:
+            connection.socket.close()
         self.selector.close()
 
     def _accept(self, listener: socket.socket) -> None:
@@ -84,12 +108,11 @@ class Streams:
             except OSError as error:
                 log.warning("cannot accept a syslog connection", cause=error.strerror)
                 return
-            if len(self.connections) >= MOST_CONNECTIONS:
+            if len(self.connections) + len(self._ended) >= MOST_CONNECTIONS:
                 log.warning("refused a syslog connection: there are too many", limit=MOST_CONNECTIONS)
                 peer.close()
                 continue
             peer.setblocking(False)
-            peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
             connection = Connection(peer, f"{PREFIX}{host}:{port}")
             self.connections[connection] = None
             self.selector.register(peer, selectors.EVENT_READ, connection)
@@ -100,6 +123,8 @@ class Streams:
             if not block:
                 return self._end(connection)
             messages, too_long = connection.deframer.feed(block)
+            connection.received += len(block)
+            self._unsaved.add(connection)
         except BlockingIOError:
             return []
         except OSError:
@@ -112,7 +137,7 @@ class Streams:
         behind = len(block) == size or now < connection.behind_until
         chunks = self._deliver(connection, messages, too_long, behind)
         is_large = connection.deframer.pending > MOST_HELD // MOST_CONNECTIONS
-        if is_large and sum(each.deframer.pending for each in self.connections) > MOST_HELD:
+        if is_large and sum(min(each.deframer.pending, MAX_LINE) for each in self.connections) > MOST_HELD:
             chunks += self._end(connection, "unfinished messages take too much memory")
         return chunks
 
@@ -133,8 +158,9 @@ class Streams:
         self.selector.unregister(connection.socket)
         del self.connections[connection]
         self._behind.pop(connection, None)
-        if chunks := self._funnel.end(connection.channel):
-            self.ended.append(connection.socket)
+        if connection.from_shipper:
+            self._ended.add(connection)
+            self._unsaved.add(connection)
         else:
-            acknowledge(connection.socket)
-        return chunks
+            connection.socket.close()
+        return self._funnel.end(connection.channel)
