@@ -16,13 +16,18 @@ CONNECT_SECONDS = 10.0
 STEADY_SECONDS = 1.0
 """A connection that has lasted this long ends an outage. A proxy with nothing behind it accepts too."""
 GOODBYE_SECONDS = 1.0
+CONFIRM_SECONDS = 2.0
 
 
 class StreamSink(BaseSink):
-    def __init__(self, destination: Destination, encoder: Encoder, spool_limit: int) -> None:
+    def __init__(
+        self, destination: Destination, encoder: Encoder, spool_limit: int, *, peer_confirms: bool
+    ) -> None:
+        """With `peer_confirms`, what was sent last is done with only if the peer answers our close."""
         super().__init__(destination.name)
         self._destination = destination
         self._encoder = encoder
+        self._peer_confirms = peer_confirms
         # What is kept for sending again counts as spool, and must not fill it.
         self._resend_bytes = min(RESEND_BYTES, spool_limit // 2)
 
@@ -66,8 +71,9 @@ class StreamSink(BaseSink):
                 listening.result()
                 raise ConnectionError("the peer closed the connection")
             sending.result()
-            await _say_goodbye(writer, listening)
-            window.release_all()
+            await _say_goodbye(writer, listening, CONFIRM_SECONDS if self._peer_confirms else GOODBYE_SECONDS)
+            if listening.done() or not self._peer_confirms:
+                window.release_all()
             self.recovered()
         finally:
             steady.cancel()
@@ -93,7 +99,7 @@ async def _until_closed(reader: asyncio.StreamReader) -> None:
         pass
 
 
-async def _say_goodbye(writer: asyncio.StreamWriter, listening: asyncio.Task[None]) -> None:
+async def _say_goodbye(writer: asyncio.StreamWriter, listening: asyncio.Task[None], patience: float) -> None:
     """Returns once the peer has everything. One that closes with bytes unread resets, which raises here."""
     while undelivered(writer) and not listening.done():
         await asyncio.sleep(0.005)
@@ -103,6 +109,6 @@ async def _say_goodbye(writer: asyncio.StreamWriter, listening: asyncio.Task[Non
         writer.write_eof()
     else:
         writer.close()
-    await asyncio.wait([listening], timeout=GOODBYE_SECONDS)
+    await asyncio.wait([listening], timeout=patience)
     if listening.done():
         listening.result()

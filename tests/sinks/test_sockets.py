@@ -6,7 +6,9 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 
-from tailsess.sinks import resend
+from tailsess.config.settings import Settings
+from tailsess.sinks import resend, stream
+from tailsess.sinks.setup import make_sinks
 from tests.sinks.support import (
     Feed,
     lines_of,
@@ -97,6 +99,18 @@ async def test_a_peer_that_closes_without_reading_was_not_delivered_to():
             connection.close()
             await until(lambda: sink.problem)
             assert feed.cursor == 0
+
+
+@pytest.mark.parametrize("shipping", [False, True])
+async def test_only_a_shipper_needs_the_peer_to_answer_its_close(monkeypatch, shipping):
+    monkeypatch.setattr(stream, "GOODBYE_SECONDS", 0.01)
+    monkeypatch.setattr(stream, "CONFIRM_SECONDS", 0.01)
+    holder, port = reserved_port()
+    with holder:
+        holder.listen()
+        [sink] = make_sinks(Settings(output=(f"tcp://127.0.0.1:{port}",)), bytes if shipping else None)
+        feed = await run_to_end(sink, sessions(0, 3))
+    assert feed.backlog == (len(sessions(0, 3)) if shipping else 0)
 
 
 async def test_an_absent_peer_that_is_owed_nothing_is_not_waited_for():
