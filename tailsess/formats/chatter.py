@@ -33,20 +33,20 @@ def harmless_kind(line: bytes, wrapped: bool) -> str | None:
     return "chatter" if wrapped and not is_event else None
 
 
-def explain_unknown(line: bytes, asked: str) -> str:
+def explain_unknown(line: bytes, family: str) -> str:
     start = line[:_LOOKED_AT]
     if start.startswith((b"\xff\xfe", b"\xfe\xff")) or 0 < len(start) // 3 < start.count(0):
         return "it is UTF-16 or not text: save the file as UTF-8"
     if start.count(b"\r") > 1:
         return "lines end in a bare carriage return: save the file with LF or CRLF line ends"
-    if start.startswith(b"{") and asked in ("auto", "json"):
-        return "it is not one whole JSON object, or is nested too deeply: write each event on one line"
-    if asked in ("auto", "csv", "tsv", "edgar"):
+    if start.startswith((b"{", b"[{")) and family in ("auto", "json"):
+        return "it is not one whole JSON object: write each event on one line"
+    if family in ("auto", "csv"):
         if not re.search(rb"\d\d", start) and split_names(start):
             return "as a header it names no time column: name that with --field time=NAME"
-        if asked != "auto":
+        if family != "auto":
             return "no header that names a time column came before it: add one, or give --columns"
         return "it is in no known format: describe it with --format, or name a table's columns with --columns"
-    if asked in ("w3c", "iis", "cloudfront"):
+    if family == "w3c":
         return "no #Fields line came before it"
     return "it does not match the format given with --format"

@@ -24,6 +24,12 @@ def write_unescaped(out: BytesWriter, data: bytes, start: i64, end: i64, escape:
         start = at + _write_one(out, data, at, end) if at < end else end
 
 
+def unescaped(data: bytes, start: i64, end: i64) -> bytes:
+    out = BytesWriter()
+    write_unescaped(out, data, start, end, BACKSLASH)
+    return out.getvalue()
+
+
 def _write_one(out: BytesWriter, data: bytes, at: i64, end: i64) -> i64:
     """Write what the escape at `at` means, and return its length. An unknown one stands for itself."""
     letter = byte_at(data, at + 1) if at + 1 < end else 0

@@ -18,11 +18,21 @@ class Header(NamedTuple):
     columns: tuple[str, ...]
 
 
-def w3c_header(line: bytes) -> Header | None:
-    if line[:8].lower() != b"#fields:":
+def find_header(line: bytes, plan: Plan, last: Header | None) -> Header | None:
+    if line[:8].lower() == b"#fields:":
+        columns = tuple(decode(line[8:]).split()[:MOST_COLUMNS])
+        return Header("cloudfront" if "x-edge-location" in columns else "w3c", "", columns)
+    header = split_names(line)
+    if header is None or header == last:
+        return header
+    if any(column[:1].isdigit() and ":" in column for column in header.columns):
         return None
-    columns = tuple(decode(line[8:]).split()[:MOST_COLUMNS])
-    return Header("cloudfront" if "x-edge-location" in columns else "w3c", "", columns)
+    # A header is told from a title by naming the time, and from a bad row by naming something else too.
+    layout = Layout(plan, header.family, header.columns)
+    names_more = any(map(layout.has, (*plan.key, *plan.fields))) or len(set(layout.cells)) > 2
+    if TIME in layout.cells or DATE in layout.cells:
+        return header if last is None or names_more else None
+    return header if names_more and not plan.needs_time and last is None else None
 
 
 def split_names(line: bytes) -> Header | None:
@@ -35,17 +45,6 @@ def split_names(line: bytes) -> Header | None:
     if len(columns) < 2 or sum(column[:1].isdigit() for column in columns) * 2 >= len(columns):
         return None
     return _table(separator, columns)
-
-
-def table_header(line: bytes, plan: Plan) -> Header | None:
-    """A header is told from a title or a row by naming the time, or failing that what the plan asks for."""
-    header = split_names(line)
-    if header is None or any(column[:1].isdigit() and ":" in column for column in header.columns):
-        return None
-    layout = Layout(plan, header.family, header.columns)
-    if TIME in layout.cells or DATE in layout.cells:
-        return header
-    return header if not plan.needs_time and any(map(layout.has, plan.fields)) else None
 
 
 def given_header(line: bytes, columns: tuple[str, ...]) -> Header | None:

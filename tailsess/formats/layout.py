@@ -20,7 +20,9 @@ from tailsess.formats.reader import (
     URL,
 )
 
-_DEFAULT_KEY = ("ip", "agent", "host")
+DEFAULT_KEY = ("ip", "agent", "host")
+_USERS_OWN = ("csv", "tsv", "regex")
+"""Formats whose columns the user named."""
 _IMPLIED = {
     REQUEST: (METHOD, URL, PATH, QUERY, PROTOCOL),
     URL: (PATH, QUERY),
@@ -49,18 +51,29 @@ class Layout:
         self.cell_count = ROLE_COUNT
         self.columns = columns
         self._plan = plan
+        self.key_is_default = set(plan.key) == set(DEFAULT_KEY)
         self._mapping = dict(plan.options.field)
+        present = {fold_path(column) for column in columns or ()}
+        self.absent_columns = [
+            column
+            for column in self._mapping.values()
+            if columns is not None and fold_path(column) not in present
+        ]
+        """Those that the user mapped a field to in vain."""
         self._mapped_roles = {
-            fold_path(column): MAPPABLE[field] for field, column in self._mapping.items() if field in MAPPABLE
+            fold_path(column): MAPPABLE[field]
+            for field, column in self._mapping.items()
+            if field in MAPPABLE and column not in self.absent_columns
         }
         self.named_cells: dict[str, int] = {}
         """Without `columns`: the cell of each folded path that was asked for."""
         self.cells = self._assign_roles(columns or ())
         """The cell of each column."""
         self.key_sources = [self._source(field) for field in plan.key]
-        self.missing_key_fields = [
-            field for field in plan.key if field not in _DEFAULT_KEY and not self.has(field)
+        self._missing_key_fields = [
+            field for field in plan.key if field not in DEFAULT_KEY and not self.has(field)
         ]
+        self.is_unusable = bool(self._missing_key_fields or (self.absent_columns and name in _USERS_OWN))
         self.field_sources = [
             (field, source) for field in self._field_names() if (source := self._source(field))
         ]
@@ -79,6 +92,12 @@ class Layout:
             mapped |= {REQUEST, URL, PATH}
         return (UNUSED, 0) if role in mapped else (role, rank)
 
+    def leads_into(self, path: str) -> bool:
+        """Whether the JSON object at this folded path can hold a member that matters."""
+        prefix = path + "."
+        wanted = (*usual_roles(), *self._mapped_roles, *self.named_cells)
+        return any(name.startswith(prefix) for name in wanted)
+
     def shows(self, column: str) -> bool:
         """Whether, among all fields, a column appears under its own name and not just as a standard field."""
         return not self.role(column)[0] or fold(column) in GUESSED
@@ -96,10 +115,15 @@ class Layout:
         return [field for field in dict.fromkeys(names) if field and self.has(field)]
 
     def explain_keyless(self) -> str:
-        if self.missing_key_fields:
-            problem = f"the {self.name} format has no field {', '.join(self.missing_key_fields)} for the key"
+        if self.absent_columns:
+            columns = ", ".join((self.columns or ())[:50])
+            return (
+                f"--field names {', '.join(self.absent_columns)}, but the format's own fields are {columns}"
+            )
+        if self._missing_key_fields:
+            problem = f"the {self.name} format has no field {', '.join(self._missing_key_fields)} for the key"
         else:
-            problem = f"it has a value for none of the key's fields ({', '.join(self._plan.key)})"
+            problem = f"there is a value for none of the key's fields ({', '.join(self._plan.key)})"
         if self.columns is None:
             return f"{problem}: name the visitor's field with --key"
         return f"{problem}: give --key some of {', '.join(self.field_names()[:50])}"
@@ -110,7 +134,7 @@ class Layout:
         # Tables made from the common log format call the client `host`.
         has_client = PEER in winners or FORWARDED in winners
         if self.host_may_be_client() and not has_client and HOST in winners:  # noqa: SIM102
-            if self.name in ("csv", "tsv", "regex") and fold(columns[winners[HOST]]) == "host":
+            if self.name in _USERS_OWN and fold(columns[winners[HOST]]) == "host":
                 winners[PEER] = winners.pop(HOST)
         roles = {index: role for role, index in winners.items()}
         return [roles.get(index, UNUSED) for index in range(len(columns))]

@@ -37,7 +37,7 @@ _USUAL = {
     role.PEER: """ip request.client_ip request.remote_ip request.remote_addr remote_addr c-ip client_ip
         ClientHost remote_ip ip_address ip_addr client_addr client_address remote_address
         downstream_remote_address remote_host source_ip src_ip user_ip visitor_ip client.ip source.ip
-        httpRequest.remoteIp client remote addr""",
+        httpRequest.remoteIp client remote""",
     role.FORWARDED: """http_x_forwarded_for x_forwarded_for request.headers.X-Forwarded-For
         cs(X-Forwarded-For) request_X-Forwarded-For proxy_add_x_forwarded_for forwarded_for x_forward_for
         xff http_forwarded forwarded http_cf_connecting_ip http_x_real_ip x_real_ip""",

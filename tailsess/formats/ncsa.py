@@ -30,6 +30,7 @@ from tailsess.formats.reader import (
     or_null,
 )
 from tailsess.formats.scan import byte_at, find, find_either, holds
+from tailsess.formats.wrappers import is_iso_stamp
 
 COLUMNS: Final = (
     "host",
@@ -99,10 +100,11 @@ class NcsaReader(Reader):
         self.cells[TIME] = span(opening + 1, closing)
 
         at = _client_end(data, start, stop)
-        second = _client_end(data, at + 1, stop)
-        if at < stop and find(data, ord(","), start, at) == at and _is_client(data, at + 1, second, stop):
-            self.cells[HOST] = span(start, at)
-            start, at = at + 1, second
+        if not (holds(data, at, b" - ") or at == stop):
+            client = _client_after_prefix(data, start, at, stop)
+            if client == at + 1 and _could_be_host(data, start, at):
+                self.cells[HOST] = span(start, at)
+            start, at = client, _client_end(data, client, stop)
         self.cells[PEER] = span(start, at)
         user = find(data, _SPACE, at + 1, stop) + 1
         if user < stop and not holds(data, user, b'"" '):
@@ -136,11 +138,25 @@ def _client_end(data: bytes, start: i64, end: i64) -> i64:
     return at
 
 
-def _is_client(data: bytes, start: i64, end: i64, stop: i64) -> bool:
-    """Whether a line's second word is the client, after a virtual host, and not the client's ident."""
-    if byte_at(data, start) == ord("-"):
-        return False
-    return (holds(data, end, b" - ") and end + 3 < stop) or looks_like_address(data, start, end)
+def _client_after_prefix(data: bytes, start: i64, first_end: i64, stop: i64) -> i64:
+    """Where the client starts. The second word is not `-`, so it is an ident or the first is a prefix."""
+    second_end = _client_end(data, first_end + 1, stop)
+    if looks_like_address(data, first_end + 1, second_end):
+        return first_end + 1
+    if looks_like_address(data, start, first_end) or byte_at(data, start) == QUOTE:
+        return start
+    at = second_end + 1
+    while at < stop:
+        word_end = find(data, _SPACE, at, stop)
+        if looks_like_address(data, at, word_end) and holds(data, word_end, b" - "):
+            return at
+        at = word_end + 1
+    return first_end + 1 if holds(data, second_end, b" - ") and second_end + 3 < stop else start
+
+
+def _could_be_host(data: bytes, start: i64, end: i64) -> bool:
+    """Rather than the time or the pod that `kubectl logs` puts first."""
+    return not is_iso_stamp(data, start) and find(data, ord("/"), start, end) == end
 
 
 def _quoted(data: bytes, opening: i64, end: i64, is_request: bool) -> i64:

@@ -75,7 +75,7 @@ class Format:
         self._needs_time: bool = plan.needs_time
         self._times_only: bool = plan.times_only
         self._needs_key = bool(plan.key)
-        self._lacks_key_field = bool(layout.missing_key_fields)
+        self._is_unusable: bool = layout.is_unusable
         self._decodes_agent = layout.decode_agent is not None
         self._other_key_sources = [s for s in layout.key_sources if s not in (-PEER, -AGENT, -HOST)]
         self._field_sources: list[tuple[str, int]] = layout.field_sources
@@ -86,6 +86,10 @@ class Format:
         """Read a line and add its row, or say why not."""
         outcome = self.reader.read(data, start, end)
         return self.add_row(draft) if outcome == READ else outcome
+
+    def finds_time(self, line: bytes) -> bool:
+        self.reader.read(line, 0, len(line))
+        return self.stamps.read(self.reader) > UNREADABLE
 
     def add_row(self, draft: Draft) -> i64:
         line, target = self.reader, self._target
@@ -100,7 +104,7 @@ class Format:
             line, target.host, self._others() if self._other_key_sources else _NO_OTHERS
         )
         if visitor.batch_serial != draft.serial:
-            if self._lacks_key_field or (self._needs_key and not visitor.key):
+            if self._is_unusable or (self._needs_key and not visitor.key):
                 return KEYLESS
             self._introduce(draft, visitor)
         if self._wants_fields:
@@ -173,7 +177,7 @@ class Format:
             text = visitor.host
         elif METHOD <= role <= PROTOCOL:
             text = self._target.text(line, role)
-        elif (role == STATUS or role == SIZE) and (number := count(line.data, line.cells[role])) >= 0:  # noqa: SIM109
+        elif (role == STATUS or role == SIZE) and (number := count(line.data, line.cells[role])) >= 0:
             return number
         else:
             return line.value(role)

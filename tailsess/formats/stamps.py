@@ -42,12 +42,13 @@ class Stamps:
         ):
             return self._time
         date, time = line.text(DATE), line.text(TIME)
-        instant = self._parse(_whole_stamp(date, time)) if date or time else MISSING
+        instant = self.parse(_whole_stamp(date, time)) if date or time else MISSING
         if instant != UNREADABLE:
             self._date_text, self._time_text, self._time = date, time, instant
         return instant
 
-    def _parse(self, text: bytes) -> i64:
+    def parse(self, text: bytes) -> i64:
+        """Microseconds since 1970, or `UNREADABLE`."""
         instant = self._parse_usual(text)
         if instant != UNREADABLE:
             return instant
@@ -121,9 +122,9 @@ def _whole_stamp(date: bytes, time: bytes) -> bytes:
         return date or time
     if byte_at(time, 1) == ord(":") or byte_at(time, 2) == ord(":"):
         return date + b" " + time
-    if ord(":") in date:
-        return date
-    return time if len(time) >= 10 and byte_at(time, 1) != ord(".") else date + b" " + time
+    if len(time) >= 10 and byte_at(time, 1) != ord("."):
+        return time
+    return date if ord(":") in date else date + b" " + time
 
 
 def _month(text: bytes) -> i64:
