@@ -99,7 +99,7 @@ class Board(Screen[None]):
         large = self.has_class("large")
         for place, name in enumerate(PAGES):
             self.query_one(f"#{name}").display = large or place == self._page
-        self.query_one("#keys", Static).update(key_hints(() if large else PAGES, self._page))
+        self.query_one("#keys", Static).update(key_hints(() if large else PAGES, self._page, self.size.width))
 
     async def _keep_fresh(self) -> None:
         while True:

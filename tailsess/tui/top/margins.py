@@ -57,12 +57,12 @@ class Banner(Widget):
         return line.append(self._period.rjust(self.size.width - line.cell_len), QUIET)
 
 
-def key_hints(pages: Sequence[str], current: int) -> Text:
+def key_hints(pages: Sequence[str], current: int, width: int) -> Text:
     """Without pages to choose from, there is room for the keys that most people would guess."""
-    line = Text(no_wrap=True)
+    line, gap = Text(no_wrap=True), "   " if width >= 100 else " "
     for place, name in enumerate(pages):
-        line.append(f"{place + 1} {name}", "bold reverse" if place == current else "").append(" ")
+        line.append(f"{place + 1} {name}", "bold reverse" if place == current else "").append(gap)
     guessable = {} if pages else {"↑↓": "choose", "enter": "open", "tab": "other list"}
     for key, action in (guessable | KEYS).items():
-        line.append(key, "bold").append(f" {action} " if pages else f" {action}   ", QUIET)
+        line.append(key, "bold").append(f" {action}{gap}", QUIET)
     return line
