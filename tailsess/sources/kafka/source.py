@@ -26,6 +26,8 @@ class KafkaSource:
         self._changed: dict[str, bytes | None] = {}
         self._problem: str | None = None
         self._surveyed = False
+        self._in_touch = False
+        """A survey has succeeded since the last sign of trouble."""
         self._before_survey = Channel(self.space, scope=None)
         self._stop = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
@@ -54,8 +56,7 @@ class KafkaSource:
             chunks += [chunk._replace(written=partition.written) for chunk in delivered]
             if taking:
                 self._changed[partition.key] = b"%d" % partition.offset
-        in_touch = self._surveyed and not self._problem
-        return Round(chunks, at_end=in_touch and not any(partition.behind for partition in partitions))
+        return Round(chunks, at_end=self._in_touch and not any(partition.behind for partition in partitions))
 
     def changes(self) -> dict[str, bytes | None]:
         changed, self._changed = self._changed, {}
@@ -76,7 +77,8 @@ class KafkaSource:
         clock, next_survey = asyncio.get_running_loop().time, 0.0
         try:
             while not self._stop.is_set():
-                if client.trouble or self._problem or clock() >= next_survey:
+                self._in_touch &= not client.trouble
+                if not self._in_touch or clock() >= next_survey:
                     await self._survey(client)
                     next_survey = clock() + SURVEY_EVERY
                 await self._fetch(client)
@@ -91,7 +93,7 @@ class KafkaSource:
                 log.warning(
                     "cannot read from Kafka; trying again", source=self._target.name, cause=str(error)
                 )
-            self._problem = str(error)
+            self._problem, self._in_touch = str(error), False
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stop.wait(), RETRY)
         else:
@@ -106,7 +108,7 @@ class KafkaSource:
                 self._partitions |= added
             for number, (_, end) in survey.ranges.items():
                 self._partitions[number].end = end
-            self._problem, self._surveyed = None, True
+            self._problem, self._surveyed, self._in_touch = None, True, True
         self._wake()
 
     def _join(self, survey: Survey, number: int) -> Partition:
