@@ -7,6 +7,7 @@ from tailsess.sessions.chunk import Chunk, Progress
 from tailsess.sources.files.contents import Archive
 from tailsess.sources.files.file import Descriptors, File
 from tailsess.sources.files.finder import Finder
+from tailsess.sources.files.inspector import Inspector
 from tailsess.sources.files.ledger import Ledger
 from tailsess.sources.files.lookout import Lookout
 from tailsess.sources.files.names import shown
@@ -26,7 +27,8 @@ class Follower:
     ) -> None:
         self.ledger = Ledger(saved, patterns)
         self.finder = Finder(patterns)
-        self.roster = Roster(self.ledger, descriptors, from_end=from_end)
+        self.roster = Roster(self.ledger, descriptors)
+        self._inspector = Inspector(self.roster, self.ledger, descriptors, from_end=from_end)
         self.lookout = Lookout(self.finder, self.roster)
         self.just_read: list[File] = []
         self._descriptors = descriptors
@@ -44,7 +46,7 @@ class Follower:
         for file in list(roster.troubles.since):
             roster.note_change(file)
         if roster.unknown or roster.starting:
-            roster.look_into_unknown(now)
+            self._inspector.look_into_unknown(now)
         if roster.unknown and (roster.starting or roster.orphans):
             return Round([], at_end=False)  # What comes next in time may be in a file not yet known.
         chunks = [] if roster.troubles.holding(now) else list(self._settle_orphans())
@@ -61,7 +63,7 @@ class Follower:
     def _settle_orphans(self) -> Iterator[Chunk]:
         for orphan in list(self.roster.orphans):
             if followed := orphan.pattern in self.ledger.patterns:
-                self.roster.search(orphan)
+                self._inspector.search(orphan)
             if orphan in self.roster.orphans:
                 path = shown(orphan.path)
                 if followed and not self.roster.is_present(orphan):
