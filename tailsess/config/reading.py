@@ -14,6 +14,7 @@ ASSETS = (
     "mpg", "oga", "ogg", "ogv", "opus", "swf", "ts", "vtt", "wav", "webm", "wmv",
 )  # fmt: skip
 PRIVATE_NETWORKS = ("127.0.0.0/8", "::1/128", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")
+_READERS = "run replay top report spark ship"
 
 
 def _timezone(value: Any) -> str:
@@ -79,12 +80,14 @@ class ReadingOptions:
         "FORMAT",
         "A format's name, an nginx or Apache format string, or a regular expression with named groups. "
         "Default: auto.",
+        commands=_READERS,
     )
     columns: tuple[str, ...] = option(
         (),
         _columns,
         "NAMES",
         "The columns of a CSV or TSV file that has no header. Default: from its header.",
+        commands=_READERS,
     )
     field: tuple[tuple[str, str], ...] = option(
         (),
@@ -92,22 +95,28 @@ class ReadingOptions:
         "NAME=COLUMN",
         "Take a field from this column or JSON path, as in ip=client.address. Default: by the usual names.",
         repeatable=True,
+        commands=_READERS,
     )
     timezone: str | None = option(
-        None, _timezone, "ZONE", "The zone of stamps that name none. Default: this machine's."
+        None,
+        _timezone,
+        "ZONE",
+        "The zone of stamps that name none. Default: this machine's.",
+        commands=_READERS,
     )
     date_order: str | None = option(
         None,
         choice("dmy", "mdy"),
         "dmy|mdy",
         "How to read a date such as 01/02/2025. Default: as the log's first date shows.",
-        commands="run replay top report spark edgar",
+        commands=f"{_READERS} edgar",
     )
     trusted_proxies: tuple[str, ...] = option(
         PRIVATE_NETWORKS,
         _networks,
         "NETWORKS",
         "Proxies whose X-Forwarded-For is believed: networks, private or none. Default: private.",
+        commands=_READERS,
     )
     assets: tuple[str, ...] = option(
         ASSETS,
