@@ -62,6 +62,7 @@ def _lag_row(what: str, lags: list[float]) -> Row:
 def catching_up(bench: Bench) -> Iterator[Row]:
     lines = bench.scaled(3_000_000)
     log, output = bench.traffic("combined", lines), bench.fresh("live.jsonl")
+    one_core = bench.cost([*bench.tailsess, "replay", log, "--jobs", "1"])
     replay = bench.cost([*bench.tailsess, "replay", log])
     with (bench.folder / "stdout").open("rb") as records:
         expected = sum(len(record) for record in records if b'"end_of_input"' not in record)
@@ -70,7 +71,8 @@ def catching_up(bench: Bench) -> Iterator[Row]:
         while not output.exists() or output.stat().st_size < expected:
             time.sleep(0.01)
         wall, cpu, megabytes = time.perf_counter() - running.began, running.cpu(), running.megabytes("VmHWM")
-    figure = f"{wall:.2f} s, {cpu:.2f} s CPU, {megabytes:.0f} MB; replay takes {replay.wall:.2f} s"
+    figure = f"{wall:.2f} s, {cpu:.2f} s CPU, {megabytes:.0f} MB"
+    figure += f"; replay takes {replay.wall:.2f} s, or {one_core.wall:.2f} s on one core"
     yield Row(f"Catching up on {lines:,} lines", figure, "half of replay's speed", wall <= 2 * replay.wall)
 
 

@@ -22,6 +22,12 @@ def command(**flags: Any) -> None:
       tailsess run access.log -o tcp://collector:5170 --listen 127.0.0.1:9001
       tailsess run --config /etc/tailsess/tailsess.toml
     """
+    import signal
+
+    # Until the daemon takes these over there is nothing to reload or save, but they must not kill it.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
     from tailsess.cli.running import run
     from tailsess.config.load import load_settings
 

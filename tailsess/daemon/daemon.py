@@ -161,7 +161,7 @@ class Daemon(Generic[S]):
     async def _wind_down(self) -> None:
         await self._steering.acquire()  # For good: no reload from here on.
         await self._halt_reading()
-        if not self._store.folder:
+        if not self._store.folder and (self._committer.outbox.feeds or self._committer.listeners):
             self.pipeline.finish(SHUTDOWN)
         await self._commit_in_time()
         await self._cancel_services()

@@ -22,6 +22,8 @@ from tailsess.store.folder import locate
 from tailsess.store.store import Store, open_store
 
 STOP_SECONDS = 4.7
+ECHO_SECONDS = 1.0
+"""A second signal this soon is no impatience: `timeout` and `sudo` can deliver one twice."""
 REPORT_SECONDS = 5.0
 
 
@@ -43,15 +45,26 @@ class _Process:
         self._keeps_state = keeps_state
         self._notifier = Notifier()
         self._stop = asyncio.Event()
+        self._stop_time = 0.0
         self._hangup = asyncio.Event()
-        loop.add_signal_handler(signal.SIGHUP, self._hangup.set)
+        self._had_terminal = os.isatty(1)
+        loop.add_signal_handler(signal.SIGHUP, self._on_hangup)
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._on_stop_signal)
 
+    def _on_hangup(self) -> None:
+        if self._had_terminal and not os.isatty(1):  # Its window was closed.
+            self._on_stop_signal()
+        else:
+            self._hangup.set()
+
     def _on_stop_signal(self) -> None:
         if self._stop.is_set():
-            os._exit(0 if self._keeps_state else 1)
+            if time.monotonic() > self._stop_time + ECHO_SECONDS:
+                os._exit(0 if self._keeps_state else 1)
+            return
         self._stop.set()
+        self._stop_time = time.monotonic()
         if self._keeps_state:
             # A read from a dead mount or a name lookup cannot be cancelled. Leaving is as safe as a crash.
             _exit_after(STOP_SECONDS)

@@ -79,7 +79,7 @@ class Outbox:
         """They are committed, so sinks may see them."""
         if records:
             self.end += len(records)
-            self._tail += records
+            self._tail += memoryview(records)[max(0, len(records) - TAIL_SIZE) :]
             self._trim_tail()
             for feed in self.feeds.values():
                 feed.news.set()

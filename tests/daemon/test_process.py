@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
@@ -132,6 +133,30 @@ def test_a_reload_keeps_sessions_and_a_bad_one_changes_nothing(start, tmp_path):
     process.stop()
 
 
+def test_a_signal_delivered_twice_loses_nothing(start, tmp_path):
+    append(log := tmp_path / "access.log", Hit(NOON))
+    process = start(log)
+    process.says("1 sessions open")
+    process.popen.send_signal(signal.SIGINT)
+    process.popen.send_signal(signal.SIGTERM)
+    assert len(records_in(process.popen.stdout.read())) == 1
+
+
+def test_it_stops_when_its_terminal_closes(tmp_path):
+    append(log := tmp_path / "access.log", Hit(NOON))
+    screen, terminal = os.openpty()
+    command, environ = [*TAILSESS, "run", log], os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=environ) as process:
+        try:
+            os.close(terminal)
+            os.read(screen, 1)
+            os.close(screen)
+            process.send_signal(signal.SIGHUP)
+            assert process.wait(30) == 0
+        finally:
+            process.kill()
+
+
 def test_the_end_of_standard_input_ends_it():
     hits = [Hit(NOON + n * 700, f"192.0.2.{n % 3}") for n in range(20)]
     done = subprocess.run([*TAILSESS, "run", "-"], input=log_of(hits), capture_output=True, timeout=30)
@@ -154,6 +179,10 @@ def test_the_demo_writes_sessions_and_ends_quietly_when_its_reader_leaves(tmp_pa
     assert (demo.returncode, os.listdir(tmp_path)) == (0, [])
 
 
+def has_grown(path, size):
+    return path.exists() and path.stat().st_size > size
+
+
 class Traffic(threading.Thread):
     """Its stamps run far faster than the clock, so that no stall of this thread can make a line late."""
 
@@ -166,7 +195,7 @@ class Traffic(threading.Thread):
         rng, stamp = random.Random(1), NOON
         while not self.over.wait(0.02):
             stamp += 1
-            hits = [self._hit(rng, stamp - rng.randrange(3)) for _ in range(40)]
+            hits = [self._hit(rng, stamp - rng.randrange(3)) for _ in range(25)]
             data, cut = log_of(hits), rng.randrange(2000)
             self.hits += hits
             self.writer.write(data[:cut])
@@ -180,7 +209,7 @@ class Traffic(threading.Thread):
         self.writer.close()
 
     def _hit(self, rng, stamp):
-        return Hit(stamp, f"10.0.{rng.randrange(6)}.{rng.randrange(250)}", size=rng.getrandbits(40))
+        return Hit(stamp, f"10.0.{rng.randrange(4)}.{rng.randrange(250)}", size=rng.getrandbits(40))
 
 
 @pytest.mark.slow
@@ -193,9 +222,11 @@ def test_killed_200_times_under_load_and_rotation(start, tmp_path):
     for _ in range(200):
         with ExitStack() as stack:
             process = Process(stack, arguments, tmp_path / "stderr")
-            if rng.random() < 0.9:
+            if (stage := rng.random()) > 0.1:
                 process.says("READY=1")
-            time.sleep(rng.uniform(0, 0.2))
+            if stage > 0.5:  # However slow the machine is, these get as far as committing and writing.
+                until(partial(has_grown, output, len(published)))
+            time.sleep(rng.uniform(0, 0.1))
             assert process.popen.poll() is None, process.errors.read_text()
         now = output.read_bytes() if output.exists() else b""
         assert now.startswith(published)

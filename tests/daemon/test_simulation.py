@@ -2,7 +2,6 @@ from collections import Counter
 
 import pytest
 
-from tailsess.daemon.committer import Committer
 from tailsess.store.store import Store
 from tailsess.store.transaction import Transaction
 from tests.daemon.simulation import CRASHES, simulate
@@ -14,31 +13,21 @@ def test_the_output_is_the_reference_through_every_fault():
     assert all(seen[fault] for fault in [*faults, *(f"crashes {when}" for when in CRASHES)])
 
 
-def deliver_before_committing(monkeypatch):
-    write = Committer._write
-
-    async def release_first(committer, transaction, records):
-        outbox = committer.outbox
-        outbox.add_to(transaction, records)
-        outbox.release(records)
-        await write(committer, transaction, b"")
-        transaction.records = b""
-
-    monkeypatch.setattr(Committer, "_write", release_first)
+def records_of(transaction):
+    values = {"sinks": transaction.values["sinks"]}
+    return Transaction(values=values, records=transaction.records, records_start=transaction.records_start)
 
 
-def commit_positions_apart(monkeypatch):
-    write = Store.write
+def positions_of(transaction):
+    return Transaction(values={"files": transaction.values.get("files", {})})
 
-    async def positions_first(store, transaction):
-        await write(store, Transaction(values={"files": transaction.values.get("files", {})}))
+
+@pytest.mark.parametrize(("part_of", "harm"), [(records_of, "repeated"), (positions_of, "missing")])
+def test_committing_one_part_ahead_of_the_rest_is_caught(monkeypatch, part_of, harm):
+    async def write_in_two(store, transaction, write=Store.write):
+        await write(store, part_of(transaction))
         await write(store, transaction)
 
-    monkeypatch.setattr(Store, "write", positions_first)
-
-
-@pytest.mark.parametrize("mistake", [deliver_before_committing, commit_positions_apart])
-def test_a_wrong_commit_order_is_caught(monkeypatch, mistake):
-    mistake(monkeypatch)
-    with pytest.raises(AssertionError, match=r"missing|a session was|a record was"):
+    monkeypatch.setattr(Store, "write", write_in_two)
+    with pytest.raises(AssertionError, match=harm):
         list(map(simulate, range(100)))
