@@ -1,4 +1,4 @@
-"""A socket's peer acknowledges nothing, so the cursor trails what was sent, and a break resumes from it."""
+"""Most peers acknowledge nothing, so the cursor trails what was sent, and a break resumes from it."""
 
 import asyncio
 import fcntl
@@ -41,13 +41,24 @@ class ResendWindow:
         self._loop = asyncio.get_running_loop()
         self._batches: deque[_Sent] = deque()
         self._wire_offset = 0
+        self._start = feed.cursor
+        self._acknowledged = False
         self._timer: asyncio.TimerHandle | None = None
 
     def sent(self, offset: int, wire_bytes: int) -> None:
         self._wire_offset += wire_bytes
+        if self._acknowledged:
+            return
         self._batches.append(_Sent(self._loop.time(), offset, self._wire_offset))
         if len(self._batches) == 1 or self._is_full():
             self._release_due()
+
+    def acknowledge(self, count: int) -> None:
+        """The peer has made `count` bytes of this connection durable. From now on nothing else will do."""
+        self._acknowledged = True
+        self._batches.clear()
+        if self._feed.cursor - self._start < count <= self._wire_offset:
+            self._feed.advance(self._start + count)
 
     def release_all(self) -> None:
         if self._batches:

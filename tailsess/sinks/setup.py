@@ -70,7 +70,7 @@ def make_sink(
         case "tcp" | "tls" | "unix":
             from tailsess.sinks.stream import StreamSink
 
-            return StreamSink(place, encoder, settings.spool_limit, peer_confirms=raw_message is not None)
+            return StreamSink(place, encoder, settings.spool_limit, shipping=raw_message is not None)
         case "udp":
             from tailsess.sinks.udp import UdpSink
 

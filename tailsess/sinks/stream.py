@@ -1,6 +1,7 @@
 """TCP, TLS and Unix sockets. A break is followed by a new connection, which starts at the cursor."""
 
 import asyncio
+import re
 import socket
 from contextlib import suppress
 
@@ -16,18 +17,19 @@ CONNECT_SECONDS = 10.0
 STEADY_SECONDS = 1.0
 """A connection that has lasted this long ends an outage. A proxy with nothing behind it accepts too."""
 GOODBYE_SECONDS = 1.0
-CONFIRM_SECONDS = 2.0
+CONFIRM_SECONDS = 3.0
+_ACKNOWLEDGEMENT = re.compile(rb"committed (\d{1,18})")
 
 
 class StreamSink(BaseSink):
     def __init__(
-        self, destination: Destination, encoder: Encoder, spool_limit: int, *, peer_confirms: bool
+        self, destination: Destination, encoder: Encoder, spool_limit: int, *, shipping: bool
     ) -> None:
-        """With `peer_confirms`, what was sent last is done with only if the peer answers our close."""
+        """When `shipping`, the peer may be another tailsess, which acknowledges what it has committed."""
         super().__init__(destination.name)
         self._destination = destination
         self._encoder = encoder
-        self._peer_confirms = peer_confirms
+        self._shipping = shipping
         # What is kept for sending again counts as spool, and must not fill it.
         self._resend_bytes = min(RESEND_BYTES, spool_limit // 2)
 
@@ -63,7 +65,7 @@ class StreamSink(BaseSink):
         window = ResendWindow(feed, writer, self._resend_bytes)
         steady = asyncio.get_running_loop().call_later(STEADY_SECONDS, self.recovered)
         # The first write after the peer has closed succeeds and is lost, so listen for its end of stream.
-        listening = asyncio.create_task(_until_closed(reader))
+        listening = asyncio.create_task(self._listen(reader, window))
         sending = asyncio.create_task(self._send(feed, window, writer))
         try:
             await asyncio.wait((listening, sending), return_when=asyncio.FIRST_COMPLETED)
@@ -71,8 +73,8 @@ class StreamSink(BaseSink):
                 listening.result()
                 raise ConnectionError("the peer closed the connection")
             sending.result()
-            await _say_goodbye(writer, listening, CONFIRM_SECONDS if self._peer_confirms else GOODBYE_SECONDS)
-            if listening.done() or not self._peer_confirms:
+            await _say_goodbye(writer, listening, CONFIRM_SECONDS if self._shipping else GOODBYE_SECONDS)
+            if listening.done() or not self._shipping:
                 window.release_all()
             self.recovered()
         finally:
@@ -89,14 +91,18 @@ class StreamSink(BaseSink):
         while lines := await feed.read(offset, BATCH_BYTES):
             encoded = self._encoder.encode(lines)
             writer.write(encoded)
-            await writer.drain()
             offset += len(lines)
             window.sent(offset, len(encoded))
+            await writer.drain()
 
-
-async def _until_closed(reader: asyncio.StreamReader) -> None:
-    while await reader.read(1 << 16):
-        pass
+    async def _listen(self, reader: asyncio.StreamReader, window: ResendWindow) -> None:
+        """Returns at the peer's end of stream."""
+        unfinished = b""
+        while block := await reader.read(1 << 12):
+            *lines, unfinished = (unfinished[:64] + block).split(b"\n")
+            for line in lines:
+                if self._shipping and (match := _ACKNOWLEDGEMENT.fullmatch(line)):
+                    window.acknowledge(int(match[1]))
 
 
 async def _say_goodbye(writer: asyncio.StreamWriter, listening: asyncio.Task[None], patience: float) -> None:

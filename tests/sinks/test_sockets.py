@@ -113,6 +113,20 @@ async def test_only_a_shipper_needs_the_peer_to_answer_its_close(monkeypatch, sh
     assert feed.backlog == (len(sessions(0, 3)) if shipping else 0)
 
 
+async def test_once_a_receiver_acknowledges_nothing_else_moves_a_shippers_cursor():
+    feed, done = Feed(sessions(0, 2)), len(sessions(0, 1))
+    async with tcp_peer() as (peer, address):
+        settings = Settings(output=(f"tcp://{address}",), spool_limit=10_000)
+        async with running(make_sinks(settings, bytes)[0], feed) as task:
+            await until(lambda: peer.received == [sessions(0, 2)])
+            peer.writers[0].write(b"committed 0\ncommitted 99999999\ncommitted %d\n" % done)
+            await until(lambda: feed.cursor)
+            feed.append(sessions(2, 5000))
+            feed.close()
+            await task
+    assert (feed.cursor, peer.received) == (done, [sessions(0, 5000)])
+
+
 async def test_an_absent_peer_that_is_owed_nothing_is_not_waited_for():
     holder, port = reserved_port()
     with holder:
