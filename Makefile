@@ -3,7 +3,7 @@ VENV ?= .venv
 COMPILED = $(VENV)-compiled
 SOURCES = $(shell find tailsess -type f -not -name '*.pyc')
 
-.PHONY: demo test test-compiled test-slow lint bench docs clean
+.PHONY: demo test test-compiled test-slow lint bench docs pictures clean
 
 # Interpreted and editable, so that no stale extension hides an edit.
 $(VENV)/installed: pyproject.toml
@@ -54,6 +54,11 @@ lint: $(VENV)/installed
 
 docs: $(VENV)/installed
 	$(VENV)/bin/python scripts/option_docs.py
+
+# Needs Chromium, tmux, and the fonts Inter and JetBrains Mono.
+pictures: $(VENV)/installed
+	$(VENV)/bin/pip install --quiet playwright
+	$(VENV)/bin/python -m scripts.screenshots
 
 clean:
 	rm -rf $(VENV) $(COMPILED) build dist *.egg-info

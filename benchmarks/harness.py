@@ -72,6 +72,9 @@ class Bench:
 
     def side_by_side(self, commands: Sequence[Command], repeats: int | None = None) -> list[Cost]:
         """The commands take turns, so that a slow spell of the machine falls on them all."""
+        for path in {part for command in commands for part in command if isinstance(part, Path)}:
+            if path.is_file():  # Into the page cache, or the first command would pay for the disk.
+                subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
         rounds = [[self._run(command) for command in commands] for _ in range(repeats or self.repeats)]
         return [Cost(*map(statistics.median, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
 
