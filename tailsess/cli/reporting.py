@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tailsess.analytics.figures import Figures
 from tailsess.analytics.overview import Query
-from tailsess.analytics.periods import DAY, END_OF_TIME, HOUR, floor
 from tailsess.assemble import build_pipeline
 from tailsess.config.settings import Settings
 from tailsess.errors import TailsessError, UsageError
@@ -37,18 +36,9 @@ def write_report(settings: Settings, destination: str) -> None:
     log_summary(pipeline)
     if not pipeline.counts.requests:
         run.raise_faults()  # A page of zeros must not replace a good one.
-    page = render_report(figures.overview(pipeline, EVERYTHING, _last_hour(figures), counted(pipeline)))
+    page = render_report(figures.overview(pipeline, EVERYTHING, time.time_ns() // 1000, counted(pipeline)))
     _write(page, destination)
     run.raise_faults()
-
-
-def _last_hour(figures: Figures) -> int:
-    """Where the charts end, now that there is no log time. A stray future date does not count."""
-    figures.hourly.settle()
-    now = time.time_ns() // 1000
-    days = figures.ledger.counts(DAY, 0, END_OF_TIME)
-    day = max((day for day in days if day <= now + DAY), default=max(days, default=floor(now, DAY)))
-    return max(figures.ledger.counts(HOUR, day, day + DAY), default=now)
 
 
 def _check_destination(path: Path) -> None:

@@ -108,7 +108,7 @@ def check_hostile_text(page, listed):
     for trick in PAGE_TRICKS:
         for place in ("entries", "referrers", listed):
             expect(page.locator(f"#{place}")).to_contain_text(trick)
-        page.locator(f"#{listed} button", has_text=trick).click()
+        page.locator(f"#{listed} button", has_text=trick).first.click()
         expect(page.locator("#trail")).to_contain_text(trick)
         page.keyboard.press("Escape")
     expect(page.locator("#entries")).to_contain_text("/\\u202eb\\x1b")
