@@ -35,5 +35,7 @@ def command(seconds: float | None, **flags: Any) -> None:
     environ = {name: value for name, value in os.environ.items() if name == "TAILSESS_TOKEN"}
     with TemporaryDirectory(prefix="tailsess-demo-") as folder:
         site = DemoSite(Path(folder, "access.log"), seconds)
-        flags |= {"logs": [str(site.path)], "state_dir": f"{folder}/state" if flags["listen"] else None}
+        flags["logs"] = [str(site.path)]
+        if flags["listen"]:
+            flags |= {"state_dir": f"{folder}/state", "enrich": "path"}  # The page shows a session's path.
         run(lambda: load_settings(flags, environ), [site.serve])

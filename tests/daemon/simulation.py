@@ -33,11 +33,14 @@ from tests.daemon.virtual import VirtualLoop
 
 EPOCH = 1_900_000_000
 TIMEOUT, LATENESS = 8, 3
-LENGTH = 80
+LENGTH = 60
 """Seconds of traffic and faults."""
 FIRST_START = 3
 """Nothing rotates before then, because a first start leaves rotated files alone."""
-CRASHES = ("at any moment", "before a commit", "within a commit", "after a commit", "around a file operation")
+CRASHES = (
+    "at any moment", "before a commit", "within a commit", "after a commit", "around a file operation",
+    "before the output is synced",
+)  # fmt: skip
 
 
 class Script:
@@ -178,7 +181,7 @@ class Simulation:
             spool_limit=rng.choice([1, 2000, 1 << 30]),
         )
         self.troubled = True
-        self.thaw = None
+        self.thaw = self.armed = None
 
     def run(self):
         with ExitStack() as stack:
@@ -193,7 +196,7 @@ class Simulation:
                 self.script.play_until(
                     self.script.time + self.rng.choice([0.01, 1, 6, 25]) * self.rng.random()
                 )
-                self._live(self.rng.uniform(0, 25), self.rng.choice([*CRASHES, "stop"]))
+                self._live(self.rng.uniform(0, 15), self.rng.choice([*CRASHES, "stop"]))
             self.troubled = False
             last_write = self.script.events[-1][0] if self.script.events else self.script.time
             self._live(max(0, last_write - self.script.time) + 4 * TIMEOUT, "stop")
@@ -221,13 +224,20 @@ class Simulation:
             if fails:
                 raise Unwritable("The disk is full.")
 
+        def sync(file):
+            if self.armed == "before the output is synced" and self.disk.synced < len(
+                self.disk.read_output()
+            ):
+                self._crash(self.armed)
+            self.disk.sync(file)
+
         return {
-            "os.fsync": self.disk.sync,
-            "os.fdatasync": self.disk.sync,
+            "os.fsync": sync,
+            "os.fdatasync": sync,
             "tailsess.store.database.Database.write": write,
             "tailsess.sources.files.follower.block_size": lambda streams: rng.choice([60, 400, 1 << 16]),
             "tailsess.sources.files.stamp._CLOCK_TICK_NS": 1 << 62,  # Or real time would count.
-            "tailsess.daemon.reader.PACE": rng.choice([20_000, 300_000, 300_000, 700_000]),
+            "tailsess.daemon.reader.PACE": rng.choices([20_000, 400_000, 1_000_000], [1, 6, 13])[0],
             "tailsess.store.outbox.TAIL_SIZE": rng.choice([0, 700, 1 << 20]),
             "tailsess.store.database.OUTBOX_ROW": rng.choice([1, 1 << 20]),
             "tailsess.daemon.committer.BATCH_SIZE": rng.choice([1, 1 << 20]),
@@ -243,7 +253,7 @@ class Simulation:
         rng = self.rng
         slowness = rng.choice([0.0002, 0.005, 0.05]) if self.troubled else 0.001
         self.loop = loop = VirtualLoop(lambda: rng.expovariate(1 / slowness))
-        self.daemon = self.thaw = None
+        self.daemon = self.thaw = self.armed = self.log_size = None
         began = self.script.time
         self.play = lambda: self.thaw or self.script.play_until(began + loop.time())
         for time, _ in self.script.events:
@@ -284,24 +294,19 @@ class Simulation:
             with suppress(TailsessError) if self.troubled else ExitStack():
                 await running
             return
-        self.loop.around_call = partial(self._crash_if_due, ending)
+        self.armed, self.loop.around_call = ending, self._crash_if_due
         await asyncio.wait([running], timeout=0 if ending == "at any moment" else 10)
         if running.done():
             running.result()
         self._crash("at any moment")
 
-    def _crash_if_due(self, ending, function, done):
+    def _crash_if_due(self, function, done):
         is_commit = isinstance(getattr(function, "__self__", None), Database) and function.__name__ == "write"
-        if self.thaw or is_commit == (ending == "around a file operation"):
-            return
-        if not done:
+        if is_commit and not done:
             self.log_size = self.disk.log_size()
-        if not is_commit:
-            due = self.disk.synced < len(self.disk.read_output()) or self.rng.random() < 0.05
-        else:
-            due = done != (ending == "before a commit") and self.rng.random() < 0.4
-        if due:
-            self._crash(ending, self.log_size if ending == "within a commit" else None)
+        moments = ["within a commit", "after a commit"] if done else ["before a commit"]
+        if self.armed in (moments if is_commit else ["around a file operation"]) and self.rng.random() < 0.3:
+            self._crash(self.armed, self.log_size if self.armed == "within a commit" else None)
 
     def _crash(self, when, torn_from=None):
         if not self.thaw:

@@ -10,7 +10,7 @@ from tests.daemon.simulation import CRASHES, simulate
 def test_the_output_is_the_reference_through_every_fault():
     seen = sum(map(simulate, range(20)), Counter())
     faults = ["torn commits", "losses of unsynced output", "failed commits", "sink stalls", "clock steps"]
-    assert all(seen[fault] for fault in [*faults, *(f"crashes {when}" for when in CRASHES)])
+    assert seen.keys() >= {*faults, *(f"crashes {when}" for when in CRASHES)}
 
 
 def records_of(transaction):
