@@ -15,6 +15,7 @@ Kind = Literal["stdout", "pipe", "file", "tcp", "tls", "unix", "udp", "http", "k
 TLS_SETTINGS = ("ca", "cert", "key")
 _PREFIX = re.compile(r"(?:(json|csv|edgar)l?:(?!//))?(.*)", re.IGNORECASE | re.DOTALL)
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 _ONE_SLASH = re.compile(r"(tcp|tls|udp|unix|https?|kafka):", re.IGNORECASE)
 _HOST_AND_PORT = re.compile(r"[\w.-]*:\d{2,5}")
 _TOKEN_IN_PATH = re.compile(r"(?<=/)(?=[^/]*[0-9A-Z])[^/]{16,}")
@@ -35,6 +36,8 @@ class Destination(NamedTuple):
 
 
 def parse_destination(text: str, settings: Settings) -> Destination:
+    if _UNSTORABLE.search(unquote(text)):
+        raise UsageError("An output has a NUL, or bytes that are not UTF-8: give it another name.")
     prefix, rest = _PREFIX.findall(text)[0]
     scheme = match[1].lower() if (match := _SCHEME.match(rest)) else ""
     if scheme == "kafka":
@@ -77,7 +80,7 @@ def _remote(scheme: str, text: str) -> Destination:
         host, port = url.hostname or "", url.port
         # An @ further on may end a password whose own / or # was taken for the end of the host.
         ambiguous = port is not None and "@" in text and "@" not in url.netloc
-        readable = host.encode("idna") and text.isprintable() and not ambiguous
+        readable = host.encode("idna") and text.isprintable() and not ambiguous and "\\" not in url.netloc
     except ValueError:
         readable = False
     if not readable:

@@ -53,6 +53,10 @@ class StreamSink(BaseSink):
             return await asyncio.open_unix_connection(place.address)
         tls = await asyncio.to_thread(client_context, place) if place.kind == "tls" else None
         reader, writer = await asyncio.open_connection(place.address, place.port, ssl=tls)
+        if writer.get_extra_info("sockname") == writer.get_extra_info("peername"):
+            # Retried for long enough, a local port that nobody listens on is picked as our own end.
+            writer.transport.abort()
+            raise ConnectionError("nobody listens there")
         # So that a firewall does not forget a quiet connection, and a vanished peer is noticed.
         connection = writer.get_extra_info("socket")
         with suppress(OSError, AttributeError):
@@ -109,7 +113,7 @@ async def _say_goodbye(writer: asyncio.StreamWriter, listening: asyncio.Task[Non
     """Returns once the peer has everything. One that closes with bytes unread resets, which raises here."""
     while undelivered(writer) and not listening.done():
         await asyncio.sleep(0.005)
-    if undelivered(writer):
+    if undelivered(writer) or writer.is_closing():
         raise ConnectionError("the peer closed the connection")
     if writer.can_write_eof():
         writer.write_eof()

@@ -1,8 +1,11 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tailsess.config.settings import Settings
 from tailsess.errors import UsageError
@@ -127,3 +130,13 @@ def test_plain_delivery_imports_no_event_loop():
     )
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.run([sys.executable, "-c", script], env=environment, check=False).returncode == 0
+
+
+@given(
+    st.sampled_from(["", "csv:", "file://", "unix://", "tcp://", "tls://", "udp://", "http://", "https://"]),
+    st.lists(st.sampled_from([*"a1:/@[]?#%=&~. \\\0\né\udcff*", "::1", "ca=", "%00", "a" * 300]), max_size=8),
+)
+@settings(max_examples=400)
+def test_any_text_is_a_destination_or_a_usage_error(start, parts):
+    with suppress(UsageError):
+        assert destinations(Settings(output=(start + "".join(parts),), logs=("*.log",)))[0].name.encode()
