@@ -1,5 +1,7 @@
 """What annotations do. Each reads first and applies later, so a whole stage sees the state from before."""
 
+# Compiled by mypyc.
+
 from typing import Any, Final
 
 from mypy_extensions import i64

@@ -1,5 +1,7 @@
 """The evaluator's nodes that give true, false or unknown."""
 
+# Compiled by mypyc.
+
 from typing import Any
 
 from mypy_extensions import i64

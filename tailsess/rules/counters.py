@@ -1,5 +1,7 @@
 """The counters of @DebugSession."""
 
+# Compiled by mypyc.
+
 from typing import Final
 
 from tailsess.rules.limits import MAX_COUNTER_VALUE_LENGTH, MAX_COUNTER_VALUES

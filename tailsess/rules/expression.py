@@ -1,5 +1,7 @@
 """A condition over a request's fields or a written record, for whatever filters them."""
 
+# Compiled by mypyc.
+
 from collections.abc import Collection, Sequence
 from typing import Any
 

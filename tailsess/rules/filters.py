@@ -1,5 +1,7 @@
 """--ignore and --where."""
 
+# Compiled by mypyc.
+
 from typing import Any
 
 from tailsess.formats.batch import Batch, Request

@@ -1,5 +1,7 @@
 """@Session: gives each row the key, time and timeout of every profile that it belongs to."""
 
+# Compiled by mypyc.
+
 from typing import Any, Final
 
 from librt.strings import BytesWriter
@@ -63,15 +65,13 @@ class Keying(Extension):
         for index in range(batch.count()):
             request.index = index
             self._scope.fields = request.fields()
-            if not self._add_to_profiles(request, rewriter, key_indexes):
-                self._pass_through(request, rewriter)
+            self._add(request, rewriter, key_indexes)
         return rewriter.finish()
 
-    def _add_to_profiles(
-        self, request: Request, rewriter: Rewriter, key_indexes: list[dict[str, int]]
-    ) -> bool:
+    def _add(self, request: Request, rewriter: Rewriter, key_indexes: list[dict[str, int]]) -> None:
         scope = self._scope
         last_profile: str | None = None
+        is_untimed = False
         for number, selector in enumerate(self._selectors):
             opener = selector.opener
             if last_profile is not None and opener.profile == last_profile:
@@ -83,6 +83,7 @@ class Keying(Extension):
                 continue
             time = self._time(opener.timestamp, request)
             if time == _NO_TIME:
+                is_untimed = True
                 continue
             key_index = key_indexes[number].get(identifier, 0)
             if not key_index:
@@ -99,15 +100,18 @@ class Keying(Extension):
                 fields[IDENTIFIER_FIELD] = number  # `Statements` works it out again, from what may be shown.
             rewriter.add(request, time, key_index, flags, fields)
             last_profile = opener.profile
-        return last_profile is not None
+        if last_profile is None:
+            time = _NO_TIME if is_untimed else self._passing_time(request)
+            rewriter.add(request, time, 0, _resolution(time), scope.fields)
 
-    def _pass_through(self, request: Request, rewriter: Rewriter) -> None:
-        """Its record needs a time all the same, so it takes the first that any @Session can give."""
-        time = request.time()
+    def _passing_time(self, request: Request) -> i64:
+        """A request that joins no session is still dated as the others are."""
         for selector in self._selectors:
-            if time == _NO_TIME:
-                time = self._time(selector.opener.timestamp, request)
-        rewriter.add(request, time, 0, _resolution(time), self._scope.fields)
+            if selector.opener.timestamp is not None:
+                time = self._timestamps.read(selector.opener.timestamp, self._scope)
+                if time != _NO_TIME:
+                    return time
+        return request.time()
 
     def _time(self, timestamp: Node | None, request: Request) -> i64:
         time = _NO_TIME if timestamp is None else self._timestamps.read(timestamp, self._scope)

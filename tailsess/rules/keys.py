@@ -1,5 +1,8 @@
 """The keys of sessions that rules define, and what their rows carry from one stage to the next."""
 
+# Compiled by mypyc.
+
+import sys
 from typing import Final
 
 from msgspec import json
@@ -38,7 +41,7 @@ def read_key(key: bytes) -> tuple[str, str | None]:
     if not key.startswith(_START):
         return DEFAULT_PROFILE, None
     members = json.decode(b"{" + key.partition(b"\0")[0] + b"}")
-    return members["profile"], members.get("identifier")
+    return sys.intern(members["profile"]), members.get("identifier")
 
 
 def timeout_from(duration: Node | None, scope: Scope) -> int:

@@ -1,5 +1,7 @@
 """Every bound on rules and on what they keep. docs/rules.md states them."""
 
+# Compiled by mypyc.
+
 from typing import Final
 
 MAX_SOURCE: Final = 1 << 20

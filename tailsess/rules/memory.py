@@ -1,5 +1,7 @@
 """What a session remembers for rules. It lives in the session's notes, so it is saved with the session."""
 
+# Compiled by mypyc.
+
 from typing import Any, Final
 
 from mypy_extensions import i64

@@ -1,5 +1,7 @@
 """The evaluator: an expression is a tree of these, and nothing else ever runs. These give values."""
 
+# Compiled by mypyc.
+
 import math
 from collections.abc import Callable
 from typing import Any, Final

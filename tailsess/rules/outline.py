@@ -1,5 +1,6 @@
 """The second pass: which annotations each statement has, what it selects from, and whose it is."""
 
+import sys
 from typing import NamedTuple
 
 from tailsess.rules.annotations import SIGNATURES, Directive, check_annotation
@@ -62,7 +63,7 @@ def _entry(statement: Statement, owners: tuple[str, ...], problems: Problems) ->
 
 def _names(entries: list[Entry], kind: str) -> list[str]:
     directives = (directive for entry in entries for directive in entry.directives)
-    return list(dict.fromkeys(each.arguments["name"] for each in directives if each.kind == kind))
+    return list(dict.fromkeys(sys.intern(each.arguments["name"]) for each in directives if each.kind == kind))
 
 
 def _check_headings(parts: list[Heading | Statement], outline: Outline, problems: Problems) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,8 @@ def parse_file(text: str, source: str, problems: Problems) -> list[Heading | Sta
     """The parts that could be read. The others are in `problems`."""
     if not _is_readable(text, source, problems):
         return []
-    parts = (_parse(piece, "part", place, problems) for piece, place in _cut(text, source))
+    pieces = takewhile(lambda _: not problems.are_plenty(), _cut(text, source))
+    parts = (_parse(piece, "part", place, problems) for piece, place in pieces)
     return [part for part in parts if part is not None]
 
 

@@ -1,5 +1,7 @@
 """A rules file, compiled."""
 
+# Compiled by mypyc.
+
 from tailsess.rules.actions import Stage
 from tailsess.rules.counters import Counter
 from tailsess.rules.keys import Opener
@@ -13,6 +15,9 @@ class Stages:
         self.request = Stage()
         self.begin = Stage()
         self.end = Stage()
+
+    def is_empty(self) -> bool:
+        return not (self.request.rules or self.begin.rules or self.end.rules)
 
 
 class Selector:

@@ -1,5 +1,7 @@
 """What an expression can see while it runs."""
 
+# Compiled by mypyc.
+
 from typing import Any, Final
 
 from mypy_extensions import i64

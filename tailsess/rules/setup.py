@@ -38,8 +38,7 @@ def rule_extensions(
         if program.selectors:
             program.hides_identifiers = settings.anonymize != "off"
             extensions.insert(0, Keying(program, work, Timestamps(settings)))
-        labels_requests = bool(program.selectors) and "requests" in settings.emit
-        extensions.append(Statements(program, work, labels_requests))
+        extensions.append(Statements(program, work, settings.emit))
         of_records = program.record_fields
     if settings.ignore or settings.where:
         from tailsess.rules.expression import compile_expressions

@@ -1,5 +1,7 @@
 """Runs a program's statements as sessions begin, grow and end."""
 
+# Compiled by mypyc.
+
 from typing import Any, Final
 
 from mypy_extensions import i64
@@ -19,15 +21,18 @@ _NO_STAGES: Final = Stages()
 
 
 class Statements(Watched):
-    def __init__(self, program: Program, work: Workplace, labels_requests: bool) -> None:
-        """`labels_requests` puts the profile into request records."""
+    def __init__(self, program: Program, work: Workplace, emit: tuple[str, ...]) -> None:
         super().__init__("rules", work)
         self.fields = frozenset(program.fields)
         self.all_fields = program.all_fields
         self.sees_requests = True
         self._program = program
         self._work = work
-        self._labels_requests = labels_requests
+        self._labels_requests = bool(program.selectors) and "requests" in emit
+        # Reaching a session's notes is the dearest step, so it is left out where nothing would come of it.
+        self._watches_children = any(not stages.is_empty() for stages in program.sub_sessions.values())
+        everyone = [*program.profiles.values(), *program.sub_sessions.values()]
+        self._marks_begins = "begins" in emit or any(stages.begin.rules for stages in everyone)
 
     def prepare(self, batch: Batch) -> Batch:
         work, stage = self._work, self._program.first_stage
@@ -48,21 +53,24 @@ class Statements(Watched):
         return timeout
 
     def joined(self, engine: Engine, session: Session, request: Request) -> None:
-        work = self._work
+        work, is_child = self._work, session.parent() is not None
+        if is_child and not self._watches_children:
+            return
         work.fields = work.decorated = _fields_of(request)
         stages = self._visit(engine, session)
-        if (work.memory if session.parent() is None else work.parent_memory).looks_like_a_bot():
+        if (work.parent_memory if is_child else work.memory).looks_like_a_bot():
             work.memory.count_bot_event()
         stages.request.run(work)
 
     def beginning(self, engine: Engine, session: Session, extra: dict[str, Any]) -> None:
-        self._mark(self._visit(engine, session).begin, "", extra)
+        if self._marks_begins:
+            self._mark(self._visit(engine, session).begin, "", extra)
 
     def after(self, engine: Engine, session: Session, request: Request) -> None:
         if session.parent() is not None:
             return
         work = self._work
-        profile = work.memory.profile()
+        profile = work.memory.profile() if self._labels_requests else ""
         if work.children:
             for child in work.children:
                 engine.join_child(session, child.key, request, child.timeout)

@@ -67,9 +67,15 @@ class Problems:
     def add(self, place: Place, message: str) -> None:
         self.found.append((place, message))
 
+    def are_plenty(self) -> bool:
+        """More would not be shown. A file that is not rules at all could take long to go through."""
+        return len(self.found) > self.MOST_SHOWN
+
     def unknown(self, place: Place, what: str, name: str, known: Iterable[str]) -> None:
         from difflib import get_close_matches
 
+        if self.are_plenty():
+            return
         by_lower_case = {other.lower(): other for other in sorted(known)}
         if close := get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.7):
             fix = f"did you mean {by_lower_case[close[0]]}?"
@@ -79,7 +85,7 @@ class Problems:
 
     def raise_any(self) -> None:
         lines = [f"{place}: {message}" for place, message in sorted(set(self.found))]
-        if len(lines) > self.MOST_SHOWN:
-            lines[self.MOST_SHOWN :] = [f"And {len(lines) - self.MOST_SHOWN:,} more."]
+        if self.are_plenty():
+            lines[self.MOST_SHOWN :] = ["There are more. Mend these first."]
         if lines:
             raise UsageError(*lines)

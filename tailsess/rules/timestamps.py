@@ -1,5 +1,7 @@
 """What a `_timestamp_` means."""
 
+# Compiled by mypyc.
+
 from typing import Final
 
 from mypy_extensions import i64

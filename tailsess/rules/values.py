@@ -1,5 +1,7 @@
 """The language's values, which are JSON's, and how one kind stands in for another."""
 
+# Compiled by mypyc.
+
 import re
 from typing import Final
 

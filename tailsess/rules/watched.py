@@ -1,5 +1,7 @@
 """Telling the operator of run-time errors in expressions."""
 
+# Compiled by mypyc.
+
 from typing import Final
 
 from tailsess.rules.scope import Scope
