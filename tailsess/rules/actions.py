@@ -261,13 +261,13 @@ class Tally(Action):
         self.counter = counter
         self.node = node
         if node is None:
-            counter.plain = 0
+            counter.has_plain = True
 
     def read(self, work: Workplace) -> bool:
         if work.is_repeat:
             return False
         if self.node is None:
-            self.counter.add()
+            self.counter.plain += 1
         else:
             value = self.node.text(work)
             self.counter.add_value("null" if value is None else value)

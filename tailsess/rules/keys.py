@@ -19,6 +19,8 @@ IDENTIFIER_FIELD: Final = "\0identifier"
 
 _START: Final = b'"profile":'
 _LONGEST_TIMEOUT_MS: Final = 36_500 * 86_400_000
+_REMEMBERED_PROFILES: Final = 16
+_last_profiles: Final[list[tuple[bytes, str]]] = []
 
 
 class Opener:
@@ -36,12 +38,26 @@ class Opener:
         return self._start + (b"\0" if hidden else b',"identifier":') + json.encode(identifier)
 
 
-def read_key(key: bytes) -> tuple[str, str | None]:
-    """Its profile, and its identifier unless that is hidden."""
+def profile_of(key: bytes) -> str:
     if not key.startswith(_START):
-        return DEFAULT_PROFILE, None
-    members = json.decode(b"{" + key.partition(b"\0")[0] + b"}")
-    return sys.intern(members["profile"]), members.get("identifier")
+        return DEFAULT_PROFILE
+    for start, profile in _last_profiles:
+        if key.startswith(start):
+            return profile
+    profile = sys.intern(_members(key)["profile"])
+    _last_profiles.insert(0, (_START + json.encode(profile), profile))
+    del _last_profiles[_REMEMBERED_PROFILES:]
+    return profile
+
+
+def identifier_of(key: bytes) -> str | None:
+    """None if it is hidden."""
+    return _members(key).get("identifier")
+
+
+def _members(key: bytes) -> dict[str, str]:
+    members: dict[str, str] = json.decode(b"{" + key.partition(b"\0")[0] + b"}")
+    return members
 
 
 def timeout_from(duration: Node | None, scope: Scope) -> int:

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from mypy_extensions import i64
 
-from tailsess.rules.keys import DEFAULT_PROFILE, IDENTIFIER_FIELD, read_key
+from tailsess.rules.keys import DEFAULT_PROFILE, IDENTIFIER_FIELD, identifier_of, profile_of
 from tailsess.rules.limits import MAX_SESSION_SIZE
 from tailsess.rules.scope import BUILT_INS, Variables
 from tailsess.sessions.bots import suspicion
@@ -55,10 +55,8 @@ class Memory(Variables):
         notes = session.notes()
         note = notes.get(NOTE)
         if note is None:
-            profile, identifier = read_key(session.key)
-            if identifier is None and profile != DEFAULT_PROFILE:
-                identifier = opener.get(IDENTIFIER_FIELD)
-            note = notes[NOTE] = [profile, identifier, {}, {}, 0, 0, session.first]
+            identifier = opener.get(IDENTIFIER_FIELD) if session.parent() is None else None
+            note = notes[NOTE] = [profile_of(session.key), identifier, {}, {}, 0, 0, session.first]
         self.engine = engine
         self.session = session
         self.note = note
@@ -70,6 +68,11 @@ class Memory(Variables):
         return profile
 
     def identifier(self) -> object:
+        if self.note[_IDENTIFIER] is None:
+            if self.profile() == DEFAULT_PROFILE:
+                self.note[_IDENTIFIER] = self.engine.recorder.describe(self.session)["visitor"]
+            else:
+                self.note[_IDENTIFIER] = identifier_of(self.session.key)
         return self.note[_IDENTIFIER]
 
     def bot_events(self) -> i64:
@@ -111,8 +114,6 @@ class Memory(Variables):
         if name == "sessionId":
             return self.engine.session_id(session)
         if name == "identifier":
-            if self.identifier() is None and self.profile() == DEFAULT_PROFILE:
-                self.note[_IDENTIFIER] = self.engine.recorder.describe(session)["visitor"]
             return self.identifier()
         if name == "creationTime":
             return self.note[_CREATED] // 1000

@@ -3,7 +3,7 @@
 # Compiled by mypyc.
 
 import re
-from typing import Final
+from typing import Any, Final
 
 from msgspec import json
 from mypy_extensions import i64
@@ -46,11 +46,9 @@ def to_number(value: object) -> int | float | None:
             return None
         number: int | float = float(value) if spelt.lastindex else int(value)
         return number if in_range(number) else None
-    if isinstance(value, bool):
-        return None
-    if isinstance(value, int):
-        return value
-    return value if isinstance(value, float) else None
+    unnarrowed: Any = value  # Compiled code would unbox a narrowed number, only to box it again.
+    is_number = (isinstance(value, int) and not isinstance(value, bool)) or isinstance(value, float)
+    return unnarrowed if is_number else None
 
 
 def to_text(value: object) -> str | None:
