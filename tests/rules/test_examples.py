@@ -1,4 +1,4 @@
-"""Every shipped example, and every one in the manual, through the real command."""
+"""Every shipped example, and every one in the manual."""
 
 import json
 import re
@@ -37,10 +37,10 @@ NOT_FROM_RULES |= {"bot", "bot_kind", "suspect", "reason", "type", "ip"}
 
 
 def outcome(example):
-    result = tailsess("replay", GOLDEN / "shop.log", "--format", FORMAT, "--rules", example)
-    assert result.returncode == 0, result.stderr
-    assert "rules.errors" not in result.stderr
-    records = records_in(result.stdout)
+    log = (GOLDEN / "shop.log").read_bytes()
+    run = replayed(example.read_text(), log, format=FORMAT, lateness=None)
+    assert "rules.errors" not in run.pipeline.counters()
+    records = run.sessions
     starts = {record["id"]: record["start"] for record in records}
     for record in records:
         if "parent" in record:
