@@ -6,7 +6,7 @@ from typing import Any
 
 from mypy_extensions import i64
 
-from tailsess.rules.limits import MAX_MATCHED_TEXT
+from tailsess.rules.limits import longest_match
 from tailsess.rules.nodes import FALSE, TRUE, UNKNOWN, Constant, Node
 from tailsess.rules.scope import Scope
 from tailsess.rules.values import ABOVE, BELOW, EQUAL
@@ -141,12 +141,13 @@ class Matches(Condition):
         self.place = place
         self.part = part
         self.fullmatch = pattern.fullmatch
+        self.longest = longest_match(pattern.programsize)
 
     def test(self, scope: Scope) -> i64:
         text = self.part.text(scope)
         if text is None:
             return UNKNOWN
-        if len(text) > MAX_MATCHED_TEXT:
-            scope.fault(self.place, f"a pattern reads at most {MAX_MATCHED_TEXT:,} characters")
+        if len(text) > self.longest:
+            scope.fault(self.place, f"this pattern reads at most {self.longest:,} characters")
             return UNKNOWN
         return FALSE if self.fullmatch(text.encode()) is None else TRUE

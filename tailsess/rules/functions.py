@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from msgspec import DecodeError, json
 
-from tailsess.rules.limits import MAX_MATCHED_TEXT, MAX_NESTING, MAX_TEXT
+from tailsess.rules.limits import MAX_NESTING, MAX_TEXT, longest_match
 from tailsess.rules.nodes import TOO_LONG, Refusal
 from tailsess.rules.values import EQUAL, in_range, kind_of, order, to_number, to_text
 
@@ -78,8 +78,8 @@ def _get(whole: object, which: object) -> object:
 
 
 def _extract(text: str, pattern: Any) -> str | None:
-    if len(text) > MAX_MATCHED_TEXT:
-        raise Refusal(f"a pattern reads at most {MAX_MATCHED_TEXT:,} characters")
+    if len(text) > (longest := longest_match(pattern.programsize)):
+        raise Refusal(f"this pattern reads at most {longest:,} characters")
     match = pattern.search(text.encode())
     found: bytes | None = match and match[1 if pattern.groups else 0]
     return None if found is None else found.decode(errors="replace")

@@ -102,6 +102,7 @@ def test_functions(expression, expected):
         "join(split(long, ''), long)",
         "long regexp 'a*'",
         "regexpExtract(long, 'a')",
+        "substring(long, 1, 60000) regexp '.*a{1000}'",
     ],
 )
 def test_a_run_time_error_gives_null_and_is_counted(expression):
