@@ -122,7 +122,7 @@ class Lowering:
             return nodes.Coalesce(place, self._all(tree))
         if (function := _BY_PLAIN_NAME.get(name.lower().replace("_", ""))) is None:
             self._problems.unknown(tree.place, "function", name, [*FUNCTIONS, "coalesce"])
-            return _NULL
+            return nodes.Coalesce(place, self._all(tree))  # Only so that the arguments are checked too.
         if not 0 <= len(function.kinds) - len(tree.parts) <= function.optional:
             return self._refuse(tree, f"wrong number of arguments: write {function.usage}.")
         parts = [self._argument(part, kind) for part, kind in zip(tree.parts, function.kinds, strict=False)]
