@@ -14,6 +14,16 @@ _SERVICE_LINK = r"TAILSESS_(\w+_)?(PORT|SERVICE)(_\w+)?"
 
 def load_settings(flags: Mapping[str, Any], environ: Mapping[str, str] = os.environ) -> Settings:
     """`flags` holds what was typed, by option name, and perhaps `config`. Raises every problem at once."""
+    settings, problems = read_settings(flags, environ)
+    if problems:
+        raise UsageError(*problems)
+    return settings
+
+
+def read_settings(
+    flags: Mapping[str, Any], environ: Mapping[str, str] = os.environ
+) -> tuple[Settings, list[str]]:
+    """The settings that are good, and what is wrong with the rest."""
     problems: list[str] = []
     given: list[tuple[str, str, Any]] = []
 
@@ -44,9 +54,7 @@ def load_settings(flags: Mapping[str, Any], environ: Mapping[str, str] = os.envi
             # Lists hold destinations, and those can hold passwords.
             shown = "" if spec.secret or spec.repeatable else f" is {value!r}"
             problems.append(f"{place}{shown}: {error}.")
-    if problems:
-        raise UsageError(*problems)
-    return Settings(**values)
+    return Settings(**values), problems
 
 
 def read_text(path: str, what: str) -> str:
