@@ -42,7 +42,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     seconds = max(2, bench.scaled(8))
     (script := bench.fresh("posts.lua")).write_text(POSTS)
     with daemon(bench) as (url, log, output):
-        # The hour passes from a set to a sketch here, and the pause to load that library has a row of its own.
+        # The hour passes from a set to a sketch here. The pause to load that library has its own row.
         with visitors(log, output) as lags:
             first_posts, _ = load(url, 3, "--script", str(script))
         yield Row("Close lag during the first POSTs", f"worst {max(lags) * 1000:.0f} ms")
