@@ -40,6 +40,11 @@ class Intake:
             counts.skipped.update(parsed.skipped)
             counts.passed_over.update(parsed.passed_over)
         requests = batch.count()
+        if requests and not stream.has_requests and (absent := stream.parser.absent_fields()):
+            details: dict[str, object] = {"file": stream.lane.label, "fields": ", ".join(absent)}
+            self.notices.append(
+                Notice("warning", "A log lacks fields that are asked for; they are null", details)
+            )
         if requests and extensions:
             batch, requests = self._prepare(stream, batch, extensions)
         else:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from librt.strings import BytesWriter
 
 from tailsess.sessions import spelling
-from tests.sessions.driver import hit, replayed
+from tests.sessions.driver import Driver, hit, replayed
 
 
 def written(write, value):
@@ -75,3 +75,10 @@ def test_crawlers_are_named_even_when_the_agent_is_not_in_the_key(agent, bot, ki
 )
 def test_behaviour_marks(hits, suspect):
     assert [record["suspect"] for record in replayed(hits)] == [suspect]
+
+
+def test_a_field_that_the_format_lacks_is_pointed_out_once():
+    driver = Driver(ignore="pth = '/health'")
+    driver.feed([hit(0)])
+    driver.feed([hit(1)])
+    assert [notice.details["fields"] for notice in driver.notices] == ["pth"]
