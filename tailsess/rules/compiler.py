@@ -18,7 +18,7 @@ from tailsess.rules.parser import parse_file
 from tailsess.rules.program import Program, Selector, Stages
 from tailsess.rules.syntax import Problems, Tree
 
-REQUEST_RECORD_FIELDS = frozenset(("type", "id", "session", "time", "profile"))
+REQUEST_RECORD_FIELDS = frozenset(("type", "id", "session", "visitor", "time", "profile"))
 _WRITERS = ("UpdateState", "UpdateMetadata", "DecorateEvent")
 
 
@@ -44,9 +44,9 @@ def compile_rules(text: str, source: str, vocabulary: Vocabulary) -> Program:
     if DEFAULT_PROFILE not in outline.profiles or outline.sub_sessions:
         of_records |= {"identifier"}
     program.record_fields = of_records | outline.column_names("DecorateEvent", END)
-    decorations = outline.column_names("DecorateEvent", REQUEST)
+    program.decorations = frozenset(outline.column_names("DecorateEvent", REQUEST))
     of_markers = of_records | outline.column_names("UpdateMetadata", REQUEST)
-    of_requests = None if vocabulary.request is None else vocabulary.request | decorations
+    of_requests = None if vocabulary.request is None else vocabulary.request | program.decorations
     for entry in outline.entries:
         if entry.stream != REQUEST:
             known, taken = of_markers, of_records | {"session"}

@@ -41,6 +41,8 @@ class Program:
         self.fields: set[str] = set()
         """What it reads from the log."""
         self.all_fields = False
+        self.decorations: frozenset[str] = frozenset()
+        """What it adds to requests."""
         self.record_fields: frozenset[str] = frozenset()
         """What its session records can have."""
         self.hides_identifiers = False

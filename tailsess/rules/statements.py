@@ -10,6 +10,7 @@ from tailsess.formats.batch import REPEATED, Batch, Request
 from tailsess.rules.actions import Stage, Workplace
 from tailsess.rules.keying import with_fields
 from tailsess.rules.keys import DEFAULT_PROFILE, IDENTIFIER_FIELD, TIMEOUT_FIELD
+from tailsess.rules.memory import NOTE
 from tailsess.rules.program import Program, Stages
 from tailsess.rules.watched import Watched
 from tailsess.sessions.engine import Engine
@@ -24,6 +25,7 @@ class Statements(Watched):
     def __init__(self, program: Program, work: Workplace, emit: tuple[str, ...]) -> None:
         super().__init__("rules", work)
         self.fields = frozenset(program.fields)
+        self.added_fields: frozenset[str] = program.decorations
         self.all_fields = program.all_fields
         self.sees_requests = True
         self._program = program
@@ -82,6 +84,9 @@ class Statements(Watched):
             fields["profile"] = profile
 
     def closing(self, engine: Engine, session: Session, extra: dict[str, Any]) -> bool:
+        if not self._watches_children and session.parent() is not None and NOTE not in session.notes():
+            extra["metadata"] = {}
+            return True
         self._work.fields = {}
         self._mark(self._visit(engine, session).end, engine.closing_reason, extra)
         return True
