@@ -1,9 +1,9 @@
-"""Options for what is told of a visitor, and what is withheld."""
+"""Options for what is told of a visitor, and what is withheld, and for the Spark job."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from tailsess.config.option import choice, integer, option, some_of, text, texts
+from tailsess.config.option import choice, duration, integer, option, some_of, text, texts
 
 _SHORTEST_SECRET = 16
 
@@ -44,4 +44,19 @@ class VisitorOptions:
         "FILE",
         "A MaxMind-format file for country, city and ASN. Repeatable. Default: none.",
         repeatable=True,
+    )
+    shards: int = option(
+        16,
+        integer(1, 10_000),
+        "N",
+        "Among how many groups Spark parts the visitors. A checkpoint keeps its number. Default: 16.",
+        commands="spark",
+    )
+    idle: int | None = option(
+        None,
+        duration,
+        "D",
+        "How long Spark's stream may be silent before the clock starts to close sessions. "
+        "Default: twice the time that one file spans, at most 25h.",
+        commands="spark",
     )
