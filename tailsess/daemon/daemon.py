@@ -69,8 +69,8 @@ class Daemon(Generic[S]):
             await self._start()
             async with self._vital:
                 committing = self._vital.create_task(self._committer.run())
-                self._resume_reading()
                 self.ready.set()
+                self._resume_reading()
                 await self.stopping.wait()
                 await self._wind_down()
                 committing.cancel()

@@ -70,8 +70,9 @@ def held(folder: Path) -> Iterator[None]:
         _make(folder)
         lock = os.open(folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
     except OSError as error:
+        cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
         raise TailsessError(
-            f"Cannot keep state in {folder}: {error.strerror}. Name a writable folder with --state-dir."
+            f"Cannot keep state in {folder}: {cause}. Name a writable folder with --state-dir."
         ) from None
     try:
         try:
