@@ -91,19 +91,17 @@ class Daemon(Generic[S]):
         sources, sinks = self._job.make_sources(self.settings), self._job.make_sinks(self.settings)
         self._intake.restore(self._store)
         await self._intake.open(sources, self._store, self._reader.wake)
-        await self._deliver_to(sinks, self.settings)
+        await self._remember(sinks)
+        self._delivery.start(sinks)
         self._reader.spool_limit = self.settings.spool_limit
         handle: Handle = self  # type: ignore[assignment]  # Only a daemon of sessions has services.
         self._serving = [asyncio.create_task(service(handle)) for service in self._services]
         for task in self._serving:
             task.add_done_callback(self._task_ended)
 
-    async def _deliver_to(self, sinks: list[Sink], settings: Settings) -> None:
-        destinations = [*(sink.name for sink in sinks), settings.listen]
+    async def _remember(self, sinks: list[Sink]) -> None:
+        destinations = [*(sink.name for sink in sinks), self.settings.listen]
         await self._store.remember([name for name in destinations if name and name != "-"])
-        asked = self.now()
-        await self._delivery.drain(lambda: asked)
-        self._delivery.start(sinks)
 
     def _task_ended(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled():
@@ -134,6 +132,7 @@ class Daemon(Generic[S]):
             check_reloadable(self.settings, settings, keeps_state=bool(self._store.folder))
             sinks = self._job.make_sinks(settings)
             sources = self._job.make_sources(settings) if affects_sources(self.settings, settings) else None
+            await self._remember(sinks)
             await self._halt_reading()
             try:
                 await self._reconfigure(settings, sources)
@@ -142,7 +141,9 @@ class Daemon(Generic[S]):
             old, self.settings = self.settings, settings
             self._reader.spool_limit = settings.spool_limit
             if affects_sinks(old, settings):
-                await self._deliver_to(sinks, settings)
+                asked = self.now()
+                await self._delivery.drain(lambda: asked)
+                self._delivery.start(sinks)
 
     async def _reconfigure(self, settings: Settings, sources: list[Source] | None) -> None:
         try:

@@ -205,6 +205,11 @@ class Traffic(threading.Thread):
                 self.writer.rotate()
             elif stamp % 80 == 3:
                 self.writer.finish_rotation()
+        # A log that could still grow would be taken for a server whose clock is behind, and waited for.
+        self.writer.finish_rotation()
+        self.writer.rotate()
+        self.writer.compress = "at once"
+        self.writer.finish_rotation()
         self.writer.write(log_of(much_later(stamp)))
         self.writer.close()
 
