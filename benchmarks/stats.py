@@ -11,15 +11,16 @@ from benchmarks.harness import Bench, Row
 
 DUCKDB = """
 import duckdb, json, sys
+duckdb.sql("set enable_progress_bar = false")
 duckdb.sql('''create table s as select * from read_ndjson(?, columns = {type: 'varchar', parent: 'varchar',
     visitor: 'varchar', duration: 'double', pages: 'int', entry: 'varchar', exit: 'varchar',
     referrer: 'varchar', bot: 'varchar'}) where type = 'session' and parent is null''', params=[sys.argv[1]])
 figures = duckdb.sql('''select count(*), quantile_disc(duration, [0.5, 0.9, 0.95]), avg(duration),
     var_pop(duration), avg(pages), count_if(pages = 1) / count_if(pages > 0), count(bot),
-    histogram(duration, [0, 10, 30, 60, 180, 600, 1800, 3600]::double[]) from s''').fetchone()
+    histogram(duration, [0, 10, 30, 60, 180, 600, 1800, 3600]::double[]) from s''').fetchall()[0]
 tops = [duckdb.sql(f"select {c}, count(*) n from s where {c} is not null group by 1 order by n desc limit 10")
         .fetchall() for c in ("entry", "exit", "referrer")]
-engaged = duckdb.sql(f"select list(distinct visitor) from s where duration > {figures[1][2]}").fetchone()[0]
+[(engaged,)] = duckdb.sql(f"select list(distinct visitor) from s where duration > {figures[1][2]}").fetchall()
 print(json.dumps({"sessions": figures[0], "engaged": engaged, "others": [figures, tops]}))
 """
 

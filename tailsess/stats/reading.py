@@ -110,7 +110,10 @@ class Reader(Generic[R]):
         return rows
 
     def _reason_to_leave_out(self, record: Record) -> str | None:
-        if str(record.get("type") or self._kind.TYPE).lower() != self._kind.TYPE:
+        kind = str(record.get("type") or self._kind.TYPE).strip().lower()
+        if kind not in ("session", "begin", "request"):
+            raise ValueError(f"`type` is {kind[:40]!r}, not session, begin or request")
+        if kind != self._kind.TYPE:
             return OTHER_TYPE
         if record.get("parent") and not self._selection.keeps_sub_sessions:
             return SUB_SESSION

@@ -151,11 +151,12 @@ def test_what_is_left_out_is_counted(stats):
     [
         (line("192.0.2.1").encode(), [], "tailsess replay"),
         (b'{"duration":"long"}\n', [], "line 1"),
+        (b'{"type":"sesion","duration":1}\n', [], "sesion"),
         (as_lines(lasting([1])), ["--page-views"], "--emit requests"),
         (as_lines(lasting([1])), ["--where", "pgaes > 1"], "pgaes"),
         (gzip.compress(as_lines(lasting(range(99))))[:-20], [], "damaged"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_bad_input_is_explained(stats, data, options, complaint):
     with pytest.raises(TailsessError, match=complaint):
