@@ -11,7 +11,7 @@ import click
 
 from tailsess.analytics.figures import definitions
 from tailsess.assemble import build_parts
-from tailsess.config.load import load_settings
+from tailsess.config.load import read_settings
 from tailsess.config.settings import Settings
 from tailsess.errors import TailsessError, UsageError
 from tailsess.formats.batch import Request
@@ -31,8 +31,8 @@ _WIDEST = 300
 
 
 def check(flags: Mapping[str, Any]) -> None:
-    settings = load_settings(flags)
-    if problems := list(dict.fromkeys(_problems(settings))):
+    settings, problems = read_settings(flags, os.environ)
+    if problems := [*problems, *dict.fromkeys(_problems(settings))]:
         raise UsageError(*problems)
     parts = build_parts(settings)
     click.echo("The options and rules are valid." if settings.rules else "The options are valid.")

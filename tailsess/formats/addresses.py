@@ -103,8 +103,8 @@ class Proxies:
 
     def client(self, peer: bytes, forwarded: bytes) -> bytes:
         """The rightmost address that is not a trusted proxy's, or failing that the leftmost."""
-        if not forwarded and ord(",") not in peer and ord('"') not in peer:
-            return normal_address(peer)
+        if not len(forwarded) and ord(",") not in peer and ord('"') not in peer:
+            return normal_address(peer) if ord(":") in peer else peer
         hops = _hops(forwarded) + _hops(peer)
         client = b""
         for hop in reversed(hops):

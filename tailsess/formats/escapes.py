@@ -32,7 +32,7 @@ def unescaped(data: bytes, start: i64, end: i64) -> bytes:
 
 def _write_one(out: BytesWriter, data: bytes, at: i64, end: i64) -> i64:
     """Write what the escape at `at` means, and return its length. An unknown one stands for itself."""
-    letter = byte_at(data, at + 1) if at + 1 < end else 0
+    letter = byte_at(data, at + 1) if at + 1 < end else i64(0)
     if letter == QUOTE:
         out.append(QUOTE)
         return 2

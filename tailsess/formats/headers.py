@@ -5,7 +5,7 @@ from typing import NamedTuple
 from tailsess.formats.layout import Layout
 from tailsess.formats.names import fold
 from tailsess.formats.plan import Plan
-from tailsess.formats.reader import DATE, TIME, decode
+from tailsess.formats.reader import DATE, TIME, UNUSED, decode
 
 MOST_COLUMNS = 2000
 _SEPARATORS = ",\t;|"
@@ -29,7 +29,8 @@ def find_header(line: bytes, plan: Plan, last: Header | None) -> Header | None:
         return None
     # A header is told from a title by naming the time, and from a bad row by naming something else too.
     layout = Layout(plan, header.family, header.columns)
-    names_more = any(map(layout.has, (*plan.key, *plan.fields))) or len(set(layout.cells)) > 2
+    roles = {layout.role(column)[0] for column in header.columns} - {UNUSED}
+    names_more = len(roles) > 1 or any(map(layout.has, (*plan.key, *plan.fields)))
     if TIME in layout.cells or DATE in layout.cells:
         return header if last is None or names_more else None
     return header if names_more and not plan.needs_time and last is None else None

@@ -42,7 +42,7 @@ from tailsess.formats.scan import byte_at, holds
 
 _MOST_MEMBERS: Final = 4096
 _LONGEST_NAME: Final = 256
-_BROKEN: Final = -1
+_BROKEN: Final[i64] = -1
 
 # Members that mark a line as something a server said, as bits.
 _LEVEL: Final = 1
@@ -175,7 +175,7 @@ class JsonReader(Reader):
         elif first | 0x20 == ord("{"):
             # Caddy logs each header as a list, nearly always of one.
             is_scalar = member.is_header and byte_at(data, start + 1) == QUOTE
-            where = string_at(data, start + 1, end) if is_scalar else 0
+            where = string_at(data, start + 1, end) if is_scalar else i64(0)
             stop = end_of(where) + 2
             if not is_scalar or byte_at(data, stop - 1) != ord("]"):
                 stop = nest_end(data, start, end, end)
@@ -183,7 +183,7 @@ class JsonReader(Reader):
                     where, is_scalar = span(start, stop), member.role == FORWARDED
         else:
             stop = word_end(data, start, end)
-            where = 0 if first == ord("n") else span(start, stop)
+            where = i64(0) if first == ord("n") else span(start, stop)
             if stop == end:
                 return _BROKEN
         if stop > end:

@@ -124,7 +124,11 @@ def _stamp_end(data: bytes, start: i64, end: i64) -> i64:
         at = find(data, ord("]"), start, min(end, start + _LONGEST_STAMP))
     if at >= end or byte_at(data, at) != ord("]") or not is_digit(byte_at(data, start)):
         return 0
-    return at if at + 2 >= end or (byte_at(data, at + 2) == QUOTE and byte_at(data, at + 1) == _SPACE) else 0
+    return (
+        at
+        if at + 2 >= end or (byte_at(data, at + 2) == QUOTE and byte_at(data, at + 1) == _SPACE)
+        else i64(0)
+    )
 
 
 def _client_end(data: bytes, start: i64, end: i64) -> i64:

@@ -10,7 +10,7 @@ from mypy_extensions import i64
 from tailsess.formats.reader import cut, end_of, start_of
 from tailsess.formats.scan import byte_at
 
-NOT_A_NUMBER: Final = -1
+NOT_A_NUMBER: Final[i64] = -1
 _MOST_DIGITS: Final = 13
 _GROUPED: Final = rb"\d{1,3}(?:(?:[,.' _]|\xc2?\xa0|\xe2\x80[\xaf\x99])\d{3}){1,3}(?=(?:[.,]\d\d?)?$)"
 

@@ -51,13 +51,19 @@ class Parser:
         draft = self._begin(data)
         size: i64 = len(data)
         start: i64 = 0
+        usual = None if self._held else self._current
         while start < size:
             newline = find(data, ord("\n"), start, size)
             end = newline - 1 if newline > start and byte_at(data, newline - 1) == ord("\r") else newline
             if newline - start > MAX_LINE:
                 self._skip_too_long(data[start : start + MAX_LINE])
-            else:
+            elif (
+                usual is None
+                or not is_surely_bare(data, start)
+                or usual.take(draft, data, start, end) != READ
+            ):
                 self._take_line(data, _after_padding(data, start, end), end)
+                usual = None if self._held else self._current
             draft.line_number += 1
             start = newline + 1
         return self._finish()

@@ -66,7 +66,9 @@ def equals(data: bytes, where: i64, text: bytes) -> bool:
 def or_null(data: bytes, where: i64) -> i64:
     """The span, or 0 if it is empty or `-`."""
     size = end_of(where) - start_of(where)
-    return 0 if size <= 0 or (size == 1 and byte_at(data, start_of(where)) == ord("-")) else where
+    if size > 1 or (size == 1 and byte_at(data, start_of(where)) != ord("-")):
+        return where
+    return 0
 
 
 def decode(value: bytes) -> str:

@@ -34,6 +34,7 @@ from tailsess.formats.stamps import MISSING, UNREADABLE, Stamps
 from tailsess.formats.targets import Pages, Target, pages_without
 from tailsess.formats.visitors import Visitor, Visitors
 
+_NO_TIME: Final[i64] = NO_TIME
 _NO_OTHERS: Final[list[bytes]] = []
 
 
@@ -78,6 +79,7 @@ class Format:
         self._is_unusable: bool = layout.is_unusable
         self._decodes_agent = layout.decode_agent is not None
         self._other_key_sources = [s for s in layout.key_sources if s not in (-PEER, -AGENT, -HOST)]
+        self._has_other_keys = bool(self._other_key_sources)
         self._field_sources: list[tuple[str, int]] = layout.field_sources
         self._all_fields: bool = plan.all_fields
         self._wants_fields = plan.all_fields or bool(plan.fields)
@@ -97,14 +99,14 @@ class Format:
         if time <= UNREADABLE:
             if self._needs_time:
                 return BAD_TIME
-            time = NO_TIME
+            time = _NO_TIME
         if not self._times_only:
             target.read(line)
         visitor = self._visitors.find(
-            line, target.host, self._others() if self._other_key_sources else _NO_OTHERS
+            line, target.host, self._others() if self._has_other_keys else _NO_OTHERS
         )
         if visitor.batch_serial != draft.serial:
-            if self._is_unusable or (self._needs_key and not visitor.key):
+            if self._is_unusable or (self._needs_key and not len(visitor.key)):
                 return KEYLESS
             self._introduce(draft, visitor)
         if self._wants_fields:
@@ -118,8 +120,8 @@ class Format:
         draft.keys.append(visitor.key)
         self._visitors.make_room(visitor.key_index)
         if self._decodes_agent:
-            start = draft.place(visitor.agent)
-            visitor.agent_span = span(start, start + len(visitor.agent))
+            start = draft.place(visitor.agent.text)
+            visitor.agent_span = span(start, start + len(visitor.agent.text))
 
     def _write(self, draft: Draft, time: i64, visitor: Visitor) -> None:
         line, data = self.reader, self.reader.data
@@ -128,6 +130,8 @@ class Format:
             start = draft.place(data)
             shift = span(start, start)
         key, number, flags = visitor.key_index, draft.line_number, self.stamps.flags
+        if time == _NO_TIME:
+            flags = 0
         if self._times_only:
             write_row(draft.rows, time, key, number, 0, flags, 0, 0, 0, 0, line.cells[LINE] + shift)
             return
@@ -141,7 +145,7 @@ class Format:
             number,
             status,
             flags | self._pages.flags(data, path, status),
-            size if size > 0 else 0,
+            size if size > 0 else i64(0),
             path + shift,
             or_null(data, line.cells[REFERRER]) + shift,
             visitor.agent_span if self._decodes_agent else or_null(data, line.cells[AGENT]) + shift,
@@ -169,10 +173,10 @@ class Format:
 
     def _standard(self, role: i64, visitor: Visitor) -> object:
         line = self.reader
+        if role == AGENT:
+            return visitor.agent.field()
         if role == PEER:
             text = visitor.ip
-        elif role == AGENT:
-            text = visitor.agent
         elif role == HOST:
             text = visitor.host
         elif METHOD <= role <= PROTOCOL:
@@ -181,7 +185,7 @@ class Format:
             return number
         else:
             return line.value(role)
-        return decode(text) if text else None
+        return decode(text) if len(text) else None
 
     def explain(self, outcome: i64) -> tuple[str, str]:
         """The reason and the explanation for a line that was read but gave no row."""

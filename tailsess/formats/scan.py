@@ -31,10 +31,16 @@ def _spread(byte: i64) -> u64:
     return u64(byte & 0xFF) * _ONES
 
 
+def _last_word(data: bytes, end: i64) -> i64:
+    last: i64 = len(data) - 8
+    return last if last < end else end - 1
+
+
 def find(data: bytes, byte: i64, start: i64, end: i64) -> i64:
     """Where `byte` first occurs, or `end`."""
     pattern = _spread(byte)
-    while start < end and start <= i64(len(data)) - 8:
+    stop = _last_word(data, end)
+    while 0 <= start <= stop:
         if marks := _below(read_u64_le(data, start) ^ pattern, 1):
             start += _first_marked(marks)
             return start if start < end else end
@@ -44,7 +50,8 @@ def find(data: bytes, byte: i64, start: i64, end: i64) -> i64:
 
 def find_either(data: bytes, byte: i64, other: i64, start: i64, end: i64) -> i64:
     pattern, other_pattern = _spread(byte), _spread(other)
-    while start < end and start <= i64(len(data)) - 8:
+    stop = _last_word(data, end)
+    while 0 <= start <= stop:
         word = read_u64_le(data, start)
         if marks := _below(word ^ pattern, 1) | _below(word ^ other_pattern, 1):
             start += _first_marked(marks)
@@ -63,7 +70,7 @@ def _find_slowly(data: bytes, byte: i64, other: i64, start: i64, end: i64) -> i6
 
 def byte_at(data: bytes, at: i64) -> i64:
     """0 beyond either end, so that a look ahead needs no check."""
-    return data[at] if 0 <= at < i64(len(data)) else 0
+    return i64(data[at]) if 0 <= at < i64(len(data)) else i64(0)
 
 
 def holds(data: bytes, at: i64, text: bytes) -> bool:
@@ -83,16 +90,18 @@ def holds(data: bytes, at: i64, text: bytes) -> bool:
     return read_u64_le(data, at + size - 8) == read_u64_le(text, size - 8)
 
 
-def sample(data: bytes, start: i64, end: i64) -> i64:
-    """A 32-bit hash of a stretch's ends and middle: enough to choose a slot in a cache."""
+def digest(data: bytes, start: i64, end: i64) -> i64:
+    """A 32-bit hash, good enough to choose a slot in a cache."""
     mixed = u64((end - start) & 0xFFFF)
     if end - start < 8:
         while start < end:
             mixed = mixed << 8 | u64(byte_at(data, start))
             start += 1
     else:
-        mixed = (mixed + read_u64_le(data, start)) * _MIXER + read_u64_le(data, (start + end - 8) >> 1)
-        mixed = (mixed ^ mixed >> 32) * _MIXER + read_u64_le(data, end - 8)
+        while start < end - 8:
+            mixed = (mixed << 5 | mixed >> 59) + read_u64_le(data, start) * _MIXER
+            start += 8
+        mixed += read_u64_le(data, end - 8)
     return i64((mixed ^ mixed >> 32) * _MIXER >> 32)
 
 
@@ -127,7 +136,7 @@ if hasattr(find, "__code__"):
         find=lambda data, byte, start, end: at if (at := data.find(byte, start, end)) >= 0 else end,
         find_either=lambda data, byte, other, start, end: _either_twin(data, byte, other, start, end),
         holds=lambda data, at, text: at >= 0 and data.startswith(text, at),
-        sample=lambda data, start, end: hash(data[start:end]) & 0xFFFF_FFFF,
+        digest=lambda data, start, end: hash(data[start:end]) & 0xFFFF_FFFF,
         is_plain=lambda text: text.isascii() and len(text.translate(None, _NOT_PLAIN)) == len(text),
         copy=lambda out, data, start, end: out.write(data[start:end]),
     )

@@ -12,8 +12,8 @@ from tailsess.formats.numbers import digits, is_digit, skip_digits
 from tailsess.formats.reader import DATE, TIME, Reader, decode, equals
 from tailsess.formats.scan import byte_at
 
-UNREADABLE: Final = -(1 << 61)
-MISSING: Final = UNREADABLE - 1
+UNREADABLE: Final[i64] = -(1 << 61)
+MISSING: Final[i64] = UNREADABLE - 1
 
 _SECOND: Final = 1_000_000
 _MONTHS: Final = b"JanFebMarAprMayJunJulAugSepOctNovDec"
@@ -42,7 +42,7 @@ class Stamps:
         ):
             return self._time
         date, time = line.text(DATE), line.text(TIME)
-        instant = self.parse(_whole_stamp(date, time)) if date or time else MISSING
+        instant = self.parse(_whole_stamp(date, time)) if len(date) or len(time) else MISSING
         if instant != UNREADABLE:
             self._date_text, self._time_text, self._time = date, time, instant
         return instant
@@ -153,7 +153,7 @@ def _day_number(year: i64, month: i64, day: i64) -> i64:
 def _fraction(text: bytes, start: i64, end: i64, places: i64) -> i64:
     value: i64 = 0
     for at in range(start, start + places):
-        value = value * 10 + (byte_at(text, at) - ord("0") if at < end else 0)
+        value = value * 10 + (byte_at(text, at) - ord("0") if at < end else i64(0))
     return value
 
 
@@ -167,7 +167,7 @@ def _written_offset(text: bytes, at: i64) -> i64:
         return 0
     minutes_at = at + 3 if is_digit(byte_at(text, at + 3)) else at + 4
     hours = digits(text, at + 1, at + 3)
-    minutes = 0 if at + 3 == size else digits(text, minutes_at, minutes_at + 2)
+    minutes = i64(0) if at + 3 == size else digits(text, minutes_at, minutes_at + 2)
     if (sign != ord("+") and sign != ord("-")) or size > minutes_at + 2:
         return UNREADABLE
     if not (0 <= hours < 24 and 0 <= minutes < 60):

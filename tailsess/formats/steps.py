@@ -59,7 +59,7 @@ def template_reader(template: Template, layout: Layout, *, guessed: bool) -> Tem
 
 def _kind(variable: Variable, cell: int, guessed: bool) -> int:
     name = variable.name
-    if cell in (STATUS, SIZE):
+    if cell in (STATUS, SIZE) or (guessed and "bytes" in name):
         return NUMBER
     if "forwarded" in name or (name.startswith("upstream_") and not guessed):
         return LIST

@@ -74,4 +74,4 @@ def _quoted(data: bytes, start: i64, end: i64, separator: i64) -> i64:
     after = at + 1
     while after < end and byte_at(data, after) == _SPACE and separator != _SPACE:
         after += 1
-    return span(start, at) | escaped if after >= end or byte_at(data, after) == separator else 0
+    return span(start, at) | escaped if after >= end or byte_at(data, after) == separator else i64(0)

@@ -68,6 +68,8 @@ class Target:
             end = protocol - 1
         while at < end and byte_at(data, at) == ord(" "):
             at += 1
+        while at < end and byte_at(data, end - 1) == ord(" "):
+            end -= 1
         self.url = or_null(data, span(at, end))
 
     def _split_url(self, data: bytes, start: i64, end: i64) -> None:

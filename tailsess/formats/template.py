@@ -20,7 +20,8 @@ NUMBER: Final = 2
 LIST: Final = 3
 """Words parted by `, ` or ` : `."""
 
-_SPACE: Final = 0x20
+_SPACE: Final[i64] = 0x20
+_NEWLINE: Final[i64] = 0x0A
 _NO_MATCH: Final = -1
 
 
@@ -50,7 +51,7 @@ class TemplateReader(Reader):
         self._start = start
         self._steps = steps
         self._required = required
-        self._escape: i64 = BACKSLASH if escaped else ord("\n")
+        self._escape: i64 = BACKSLASH if escaped else _NEWLINE
 
     def read(self, data: bytes, start: i64, end: i64) -> i64:
         if not holds(data, start, self._start):
@@ -91,8 +92,8 @@ class TemplateReader(Reader):
             at, rest = (at, at + 1) if at >= start and byte_at(data, at) == ord(":") else (end, end)
         else:
             at = rest = find(data, step.split_at, start, end)
-        self.cells[step.second_cell] = span(rest, end) | (where & ESCAPED) if rest < end else 0
-        return span(start, at) | (where & ESCAPED) if start < at else 0
+        self.cells[step.second_cell] = span(rest, end) | (where & ESCAPED) if rest < end else i64(0)
+        return span(start, at) | (where & ESCAPED) if start < at else i64(0)
 
 
 def _quoted(data: bytes, start: i64, end: i64, delimiter: bytes, escape: i64) -> i64:
@@ -111,7 +112,7 @@ def _quoted(data: bytes, start: i64, end: i64, delimiter: bytes, escape: i64) ->
 
 def _bare(data: bytes, start: i64, end: i64, step: Step, escape: i64) -> i64:
     delimiter, kind, passes = step.delimiter, step.kind, step.passes
-    first = byte_at(delimiter, 0) or (ord("\n") if kind == TEXT else _SPACE)
+    first = byte_at(delimiter, 0) or (_NEWLINE if kind == TEXT else _SPACE)
     other = escape if kind == TEXT or kind == LIST else _SPACE
     if kind == NUMBER and not _starts_number(byte_at(data, start)) and byte_at(data, start) != first:
         return _NO_MATCH

@@ -5,10 +5,12 @@
 from typing import Final, final
 
 from librt.strings import BytesWriter
+from librt.vecs import vec
 from msgspec.json import encode
 from mypy_extensions import i64
 
 from tailsess.formats.addresses import Proxies, normal_host
+from tailsess.formats.escapes import QUOTE
 from tailsess.formats.layout import Layout
 from tailsess.formats.plan import Plan, key_label
 from tailsess.formats.reader import (
@@ -24,24 +26,55 @@ from tailsess.formats.reader import (
     or_null,
     start_of,
 )
-from tailsess.formats.scan import is_plain, sample
+from tailsess.formats.scan import digest, is_plain
 
 _FEWEST_SLOTS: Final = 16
-_MOST_SLOTS: Final = 4096
+_MOST_SLOTS: Final = 8192
 _LARGEST_KEPT: Final = 2048
+
+
+def _write_json(out: BytesWriter, value: bytes) -> None:
+    if not len(value):
+        out.write(b"null")
+    elif is_plain(value):
+        out.append(QUOTE)
+        out.write(value)
+        out.append(QUOTE)
+    else:
+        out.write(encode(decode(value)))
+
+
+@final
+class Agent:
+    """Few agents serve many visitors, so each is decoded and encoded once."""
+
+    def __init__(self, logged: bytes, text: bytes) -> None:
+        self.logged = logged
+        self.text = text
+        out = BytesWriter()
+        _write_json(out, text)
+        self.json = out.getvalue()
+        self._field: str | None = None
+
+    def field(self) -> str | None:
+        if self._field is None and len(self.text):
+            self._field = decode(self.text)
+        return self._field
+
+
+_NO_AGENT: Final = Agent(b"", b"")
 
 
 @final
 class Visitor:
-    def __init__(self, peer: bytes, forwarded: bytes, agent: bytes, host: bytes, others: list[bytes]) -> None:
+    def __init__(self, peer: bytes, forwarded: bytes, agent: Agent, host: bytes, others: list[bytes]) -> None:
         self.logged_peer = peer
         self.logged_forwarded = forwarded
-        self.logged_agent = agent
         self.logged_host = host
+        self.agent = agent
         self.others = others
         """The values of the key's other fields."""
         self.ip = peer
-        self.agent = agent
         self.host = host
         self.key = b""
         """Empty if none of its fields has a value."""
@@ -61,78 +94,91 @@ class Visitors:
         self._labels = [b"," + encode(key_label(name)) + b":" for name in plan.key]
         if self._labels:
             self._labels[0] = self._labels[0][1:]
-        self._sources: list[int] = layout.key_sources
-        self._slots: list[Visitor | None] = [None] * _FEWEST_SLOTS
+        self._sources = vec[i64](layout.key_sources)
+        self._visitors: list[Visitor | None] = [None] * _FEWEST_SLOTS
+        self._agents = [_NO_AGENT] * _FEWEST_SLOTS
+        self._mask: i64 = _FEWEST_SLOTS - 1
+        self._logged_host = self._host = b""
         self._out = BytesWriter()
 
     def find(self, line: Reader, url_host: i64, others: list[bytes]) -> Visitor:
         data = line.data
-        peer, agent = line.cells[PEER], or_null(data, line.cells[AGENT])
+        peer, agent = or_null(data, line.cells[PEER]), or_null(data, line.cells[AGENT])
         forwarded, host = or_null(data, line.cells[FORWARDED]), or_null(data, line.cells[HOST]) or url_host
-        slot = sample(data, start_of(peer), end_of(peer)) + end_of(agent) - start_of(agent)
+        slot = digest(data, start_of(peer), end_of(peer)) + end_of(agent) - start_of(agent)
         if forwarded:
-            slot += sample(data, start_of(forwarded), end_of(forwarded))
+            slot += digest(data, start_of(forwarded), end_of(forwarded))
         for other in others:
-            slot += sample(other, 0, len(other))
-        slot &= len(self._slots) - 1
-        known = self._slots[slot]
+            slot += digest(other, 0, len(other))
+        slot &= self._mask
+        known = self._visitors[slot]
         if (
             known is not None
             and equals(data, peer, known.logged_peer)
-            and equals(data, agent, known.logged_agent)
+            and equals(data, agent, known.agent.logged)
             and equals(data, host, known.logged_host)
             and equals(data, forwarded, known.logged_forwarded)
             and (not others or others == known.others)
         ):
             return known
-        visitor = Visitor(cut(data, peer), cut(data, forwarded), cut(data, agent), cut(data, host), others)
-        self._identify(visitor)
-        logged = len(visitor.logged_peer) + len(visitor.logged_forwarded) + len(visitor.logged_agent)
-        if logged + len(visitor.logged_host) + len(visitor.key) <= _LARGEST_KEPT:
-            self._slots[slot] = visitor
+        if not equals(data, host, self._logged_host):
+            self._logged_host = cut(data, host)
+            self._host = normal_host(self._logged_host)
+        visitor = Visitor(
+            cut(data, peer), cut(data, forwarded), self._agent(data, agent), self._logged_host, others
+        )
+        visitor.ip = self._proxies.client(visitor.logged_peer, visitor.logged_forwarded)
+        visitor.host = self._host
+        visitor.key = self._key(visitor)
+        if (
+            _length(peer) + _length(forwarded) + _length(agent) + _length(host) + len(visitor.key)
+            <= _LARGEST_KEPT
+        ):
+            self._visitors[slot] = visitor
         return visitor
 
     def make_room(self, visitors: i64) -> None:
         """Grow with the number of visitors in a chunk, so that a quiet log keeps a small cache."""
-        if visitors * 8 > len(self._slots) and len(self._slots) < _MOST_SLOTS:
-            self._slots = self._slots * 2  # Each entry is then in its new slot, whichever that is.
+        if visitors * 16 > self._mask and self._mask < _MOST_SLOTS - 1:
+            # Each entry is then in its new slot, whichever that is.
+            self._visitors, self._agents = self._visitors * 2, self._agents * 2
+            self._mask = self._mask * 2 + 1
 
-    def _identify(self, visitor: Visitor) -> None:
-        peer = visitor.logged_peer
-        visitor.ip = self._proxies.client(b"" if peer == b"-" else peer, visitor.logged_forwarded)
-        if visitor.host:
-            visitor.host = normal_host(visitor.host)
-        if self._decode_agent is not None:
-            visitor.agent = self._decode_agent(visitor.agent)
-        visitor.key = self._key(visitor)
+    def _agent(self, data: bytes, where: i64) -> Agent:
+        if not where:
+            return _NO_AGENT
+        slot = digest(data, start_of(where), end_of(where)) & self._mask
+        agent = self._agents[slot]
+        if not equals(data, where, agent.logged):
+            logged = cut(data, where)
+            agent = Agent(logged, logged if self._decode_agent is None else self._decode_agent(logged))
+            if len(logged) <= _LARGEST_KEPT:
+                self._agents[slot] = agent
+        return agent
 
     def _key(self, visitor: Visitor) -> bytes:
         out = self._out
         out.truncate(0)
-        has_value = False
-        others_used = 0
-        for label, source in zip(self._labels, self._sources):  # noqa: B905
+        values: i64 = 0
+        others_used: i64 = 0
+        for index in range(i64(len(self._labels))):
+            out.write(self._labels[index])
+            source = self._sources[index]
+            if source == -AGENT:
+                out.write(visitor.agent.json)
+                values += len(visitor.agent.text)
+                continue
             if source == -PEER:
                 value = visitor.ip
-            elif source == -AGENT:
-                value = visitor.agent
             elif source == -HOST:
                 value = visitor.host
             else:
                 value = visitor.others[others_used]
                 others_used += 1
-            out.write(label)
             _write_json(out, value)
-            has_value = has_value or bool(value)
-        return out.getvalue() if has_value else b""
+            values += len(value)
+        return out.getvalue() if values else b""
 
 
-def _write_json(out: BytesWriter, value: bytes) -> None:
-    if not value:
-        out.write(b"null")
-    elif is_plain(value):
-        out.append(ord('"'))
-        out.write(value)
-        out.append(ord('"'))
-    else:
-        out.write(encode(decode(value)))
+def _length(where: i64) -> i64:
+    return end_of(where) - start_of(where)

@@ -112,15 +112,19 @@ def _after_syslog(data: bytes, start: i64, end: i64) -> i64:
         at = closing + 1
         if holds(data, at, b"1 "):
             return _after_rfc_5424(data, at, end)
-    after_priority = at if at > start else 0
-    if byte_at(data, at + 9) == ord(":") and byte_at(data, at + 3) == _SPACE == byte_at(data, at + 6):
+    after_priority = at if at > start else i64(0)
+    if (
+        byte_at(data, at + 9) == ord(":")
+        and byte_at(data, at + 3) == _SPACE
+        and byte_at(data, at + 6) == _SPACE
+    ):
         at = _next_word(data, at + 7, end)
     elif is_iso_stamp(data, at):
         at = _next_word(data, at, end)
     else:
         at = _next_word(data, at, end)
         return at if at <= end and holds(data, at - 3, b"]: ") else after_priority
-    for _ in range(2):
+    for _ in range(i64(2)):
         at = _next_word(data, at, end)
         if at <= end + 1 and byte_at(data, at - 2) == ord(":"):
             return at
