@@ -114,10 +114,12 @@ def a_week(bench: Bench, lines_a_day: int) -> Iterator[Row]:
             days.append((running.megabytes(), _size(state) / 1e6))
             log.rename(folder / "access.log.1")
             log.touch()
-    (memory, size), (last_memory, last_size) = days[1], days[-1]
-    figure = f"memory {memory:.0f} to {last_memory:.0f} MB, state {size:.0f} to {last_size:.0f} MB"
-    flat = last_memory <= memory * 1.1 and last_size <= size * 1.1 + 5
-    yield Row(f"A week's log of {lines_a_day:,} lines a day, from day 2 to day 7", figure, "flat", flat)
+    what = f"A week's log of {lines_a_day:,} lines a day, a day at a time"
+    memory, sizes = zip(*days, strict=True)
+    flat = max(memory[4:]) <= max(memory[:4]) * 1.1
+    yield Row(f"{what}: memory", ", ".join(f"{each:.0f}" for each in memory) + " MB", "levels off", flat)
+    figure, growth = ", ".join(f"{each:.0f}" for each in sizes) + " MB", (sizes[-1] - sizes[1]) / 5
+    yield Row(f"{what}: state", figure, "at most 1 MB more a day, for the hourly figures", growth <= 1)
 
 
 def _write_visitors(log: Path, visitors: range, since: float, seconds: int, requests: int) -> None:
