@@ -41,7 +41,7 @@ def continue_file(descriptor: int, path: str, encoder: Encoder) -> None:
         encoder.begin(os.pread(descriptor, LONGEST_HEADER, 0).partition(b"\n")[0])
     except UsageError as error:
         raise UsageError(f"Cannot append to {path}: {error}.") from None
-    if size and os.pread(descriptor, 1, size - 1) != b"\n":
+    if size and os.pread(descriptor, 1, size - 1) not in (b"\n", b""):
         os.write(descriptor, b"\n")
 
 

@@ -17,7 +17,7 @@ from tailsess.sinks.appending import append_lines, appending, continue_file, syn
 from tailsess.sinks.base import BaseSink, describe
 from tailsess.sinks.dated import by_path
 from tailsess.sinks.encodings import Encoder
-from tailsess.sinks.marks import Mark, lines_after
+from tailsess.sinks.marks import Mark, is_being_compressed, lines_after
 from tailsess.sinks.recent import RecentWrites, Write
 from tailsess.sinks.sink import Feed
 
@@ -26,6 +26,8 @@ UNSAVED_BYTES = 8 << 20
 """How far writing may run ahead of the durable cursor, which bounds what a recovery has to read."""
 LOOK_SECONDS = 5.0
 MARKS_KEPT = 8
+COMPRESSION_LOOKS = 100
+COMPRESSION_LOOK_SECONDS = 0.1
 
 
 class Note(msgspec.Struct, frozen=True):
@@ -46,6 +48,8 @@ class FileSink(BaseSink):
         while True:
             try:
                 return await self._deliver(feed, cursor)
+            except _RotatedMeanwhile:
+                continue
             except (OSError, UsageError) as error:
                 self.failed(describe(error))
                 await self.back_off()
@@ -54,9 +58,10 @@ class FileSink(BaseSink):
         offset, doubtful_until = cursor.offset, feed.cursor + feed.backlog
         written: Counter[bytes] = Counter()
         if offset < doubtful_until:
+            await _wait_for_compression(cursor.marks)
             written = await asyncio.to_thread(self._already_written, cursor.marks)
         self._ends = {os.fsdecode(mark.path): mark for mark in cursor.marks}
-        self._recent = RecentWrites()
+        self._recent.forget_from(offset)
         while batch := await self._next_batch(feed, offset, cursor):
             for path, lines in by_path(self.name, batch).items():
                 if unwritten := self._without(written, lines) if written else lines:
@@ -89,7 +94,8 @@ class FileSink(BaseSink):
             appended, end = await asyncio.to_thread(self._append, path, lines, expected)
             self._ends[path] = end
             if expected and appended:
-                return self._recent.add(Write(asyncio.get_running_loop().time(), expected, lines))
+                now = asyncio.get_running_loop().time()
+                return self._recent.add(Write(now, cursor.offset, expected, lines))
             recent = self._recent.take(path)
             if recent and expected and end.inode == expected.inode and end.size < expected.size:
                 lines = await asyncio.to_thread(self._missing_from_copy, recent) + lines
@@ -127,13 +133,39 @@ class FileSink(BaseSink):
         with appending(path) as descriptor:
             take_turn(descriptor)
             continue_file(descriptor, path, self._encoder)
-            if as_left := expected is not None and expected.same_point(Mark.at_end(descriptor, path)):
-                append_lines(descriptor, self._encoder.encode(lines) if lines else b"")
+            end = Mark.at_end(descriptor, path)
+            if as_left := expected is not None and expected.same_point(end):
+                end = _append_at(end, descriptor, self._encoder.encode(lines) if lines else b"")
             else:
                 sync_folder(os.path.dirname(os.path.realpath(path)))
-            end = Mark.at_end(descriptor, path)
             os.fsync(descriptor)
         return as_left, end
+
+
+class _RotatedMeanwhile(Exception):
+    """logrotate acted during a write, so only a recovery can tell what became of the records."""
+
+
+def _append_at(start: Mark, descriptor: int, data: bytes) -> Mark:
+    append_lines(descriptor, data)
+    size = start.size + len(data)
+    if data and os.lseek(descriptor, 0, os.SEEK_CUR) < size:
+        os.ftruncate(
+            descriptor, 0
+        )  # It was emptied just before: start it properly, with its mark and header.
+    end = Mark.at_end(descriptor, os.fsdecode(start.path))
+    with suppress(FileNotFoundError):
+        if end.size >= size and os.stat(start.path).st_ino == start.inode:
+            return end
+    raise _RotatedMeanwhile
+
+
+async def _wait_for_compression(marks: list[Mark]) -> None:
+    """Only a compressor that has read to the end can miss a write, and that one is nearly done."""
+    for _ in range(COMPRESSION_LOOKS):
+        if not await asyncio.to_thread(any, map(is_being_compressed, marks)):
+            return
+        await asyncio.sleep(COMPRESSION_LOOK_SECONDS)
 
 
 def _shrunk(ends: dict[str, Mark]) -> list[str]:

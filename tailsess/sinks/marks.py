@@ -51,6 +51,12 @@ def lines_after(mark: Mark, *, only_rotated: bool = False) -> Counter[bytes] | N
             return found
 
 
+def is_being_compressed(mark: Mark) -> bool:
+    """Then the plain file is about to go, and the archive may lack what was written to it last."""
+    paths = {path for path, _ in _rotated(mark)}
+    return any(os.path.splitext(path)[0] in paths for path in paths)
+
+
 def _lines_in(files: list[tuple[str, bool]], mark: Mark) -> Counter[bytes] | None:
     found: Counter[bytes] | None = None
     for path, is_ours in files:

@@ -15,6 +15,8 @@ KEPT_BYTES = 4 << 20
 
 class Write(NamedTuple):
     when: float
+    cursor: int
+    """Where the feed's cursor stood."""
     before: Mark
     lines: bytes
 
@@ -35,6 +37,11 @@ class RecentWrites:
     def forget_old(self, now: float) -> None:
         while self._writes and (self._size > KEPT_BYTES or now - self._writes[0].when > KEPT_SECONDS):
             self._size -= len(self._writes.popleft().lines)
+
+    def forget_from(self, cursor: int) -> None:
+        """Those are still in the feed, and a recovery will see to them."""
+        while self._writes and self._writes[-1].cursor >= cursor:
+            self._size -= len(self._writes.pop().lines)
 
     def take(self, path: str) -> list[Write]:
         name = os.fsencode(path)

@@ -207,3 +207,53 @@ async def test_files_and_folders_are_closed_to_others(tmp_path):
     made = list(tmp_path.rglob("*"))
     assert tmp_path / "2026/05/28.jsonl" in made
     assert not any(path.stat().st_mode & stat.S_IRWXO for path in made)
+
+
+@pytest.mark.parametrize("encoding", ["json", "csv"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "rename write compress unlink",
+        "rename compress unlink write",
+        "rename compress write",
+        "copy truncate write",
+        "copy write truncate",
+        "write copy truncate",
+    ],
+)
+async def test_logrotate_at_the_very_moment_of_a_write(tmp_path, monkeypatch, steps, encoding):
+    path, old, archive = tmp_path / "s", tmp_path / "s.1", tmp_path / "s.1.gz"
+    (tmp_path / "aside").mkdir()
+    feed, loop, write = Feed(sessions(0, 3)), asyncio.get_running_loop(), os.write
+
+    def write_among_the_steps(descriptor, data):
+        monkeypatch.setattr(os, "write", write)
+        actions = {
+            "write": lambda: write(descriptor, data),
+            "rename": lambda: path.rename(old),
+            "copy": lambda: shutil.copy(path, old),
+            "truncate": lambda: os.truncate(path, 0),
+            "compress": lambda: archive.write_bytes(gzip.compress(old.read_bytes())),
+            "unlink": old.unlink,
+        }
+        for step in steps.split():
+            actions[step]()
+        if archive.exists() and old.exists():
+            loop.call_soon_threadsafe(loop.call_later, 0.05, old.unlink)
+        return len(data)
+
+    async with running(sink_for(f"{encoding}:{path}"), feed) as task:
+        await until(lambda: not feed.backlog)
+        os.link(path, tmp_path / "aside" / "pin")  # Or the next file might get the same inode.
+        monkeypatch.setattr(os, "write", write_among_the_steps)
+        feed.append(sessions(3, 6))
+        await until(lambda: not feed.backlog and not (archive.exists() and old.exists()))
+        feed.append(sessions(6, 7))
+        feed.close()
+        await task
+    rotated = old.read_bytes() if old.exists() else gzip.decompress(archive.read_bytes())
+    live = path.read_bytes()
+    if encoding == "csv":
+        header, live = live.split(b"\n", 1)
+        assert rotated.startswith(header + b"\n")
+    assert rotated + live == make_encoder(encoding, Settings()).encode(sessions(0, 7))
