@@ -37,9 +37,9 @@ def explain_unknown(line: bytes, family: str) -> str:
     start = line[:_LOOKED_AT]
     if start.startswith((b"\xff\xfe", b"\xfe\xff")) or 0 < len(start) // 3 < start.count(0):
         return "it is UTF-16 or not text: save the file as UTF-8"
-    if start.count(b"\r") > 1:
+    if b"\r" in start.strip():
         return "lines end in a bare carriage return: save the file with LF or CRLF line ends"
-    if start.startswith((b"{", b"[{")) and family in ("auto", "json"):
+    if re.match(rb"\[?\s*(\{|$)", start) and family in ("auto", "json"):
         return "it is not one whole JSON object: write each event on one line"
     if family in ("auto", "csv"):
         if not re.search(rb"\d\d", start) and split_names(start):

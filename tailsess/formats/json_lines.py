@@ -38,7 +38,7 @@ from tailsess.formats.reader import (
     or_null,
     start_of,
 )
-from tailsess.formats.scan import byte_at, holds
+from tailsess.formats.scan import byte_at, find, holds
 
 _MOST_MEMBERS: Final = 4096
 _LONGEST_NAME: Final = 256
@@ -106,8 +106,11 @@ class JsonReader(Reader):
         self._marks = self._escapes = 0
         if self._all_fields:
             self._unforeseen = []
-        if self._read_object(data, start, end, self._root) == _BROKEN and not (cells[TIME] or cells[DATE]):
+        stop = self._read_object(data, start, end, self._root)
+        if stop == _BROKEN and not (cells[TIME] or cells[DATE]):
             return MISMATCH
+        if stop != _BROKEN and find(data, ord("{"), stop, end) < end:
+            return MISMATCH  # Reading only the first of several objects would lose the rest in silence.
         if self._marks and self._is_chatter(data):
             return CHATTER
         if self._host_may_be_client and not (cells[PEER] or cells[FORWARDED]):

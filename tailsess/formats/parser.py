@@ -147,6 +147,10 @@ class Parser:
 
     def _search(self, line: bytes, wrapped: bool, may_hold: bool) -> None:
         """Try every format, then the line as a header, and failing those account for it."""
+        if self._current is None and ord("\r") in line.strip():
+            # Lines that end in bare carriage returns come as one, and only the first would be read.
+            self._account(line, wrapped, None, MISMATCH)
+            return
         if self._table is None and self._plan.options.columns:
             self._use(given_header(line, self._plan.options.columns))
         closest: Format | None = None

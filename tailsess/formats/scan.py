@@ -31,15 +31,10 @@ def _spread(byte: i64) -> u64:
     return u64(byte & 0xFF) * _ONES
 
 
-def _last_word(data: bytes, end: i64) -> i64:
-    last: i64 = len(data) - 8
-    return last if last < end else end - 1
-
-
 def find(data: bytes, byte: i64, start: i64, end: i64) -> i64:
     """Where `byte` first occurs, or `end`."""
     pattern = _spread(byte)
-    stop = _last_word(data, end)
+    stop = min(end - 1, i64(len(data)) - 8)
     while 0 <= start <= stop:
         if marks := _below(read_u64_le(data, start) ^ pattern, 1):
             start += _first_marked(marks)
@@ -50,7 +45,7 @@ def find(data: bytes, byte: i64, start: i64, end: i64) -> i64:
 
 def find_either(data: bytes, byte: i64, other: i64, start: i64, end: i64) -> i64:
     pattern, other_pattern = _spread(byte), _spread(other)
-    stop = _last_word(data, end)
+    stop = min(end - 1, i64(len(data)) - 8)
     while 0 <= start <= stop:
         word = read_u64_le(data, start)
         if marks := _below(word ^ pattern, 1) | _below(word ^ other_pattern, 1):

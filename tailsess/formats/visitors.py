@@ -7,7 +7,7 @@ from typing import Final, final
 from librt.strings import BytesWriter
 from librt.vecs import vec
 from msgspec.json import encode
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from tailsess.formats.addresses import Proxies, normal_host
 from tailsess.formats.escapes import QUOTE
@@ -29,7 +29,7 @@ from tailsess.formats.reader import (
 from tailsess.formats.scan import digest, is_plain
 
 _FEWEST_SLOTS: Final = 16
-_MOST_SLOTS: Final = 8192
+_MOST_SLOTS: Final = 4096
 _LARGEST_KEPT: Final = 2048
 
 
@@ -45,6 +45,7 @@ def _write_json(out: BytesWriter, value: bytes) -> None:
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Agent:
     """Few agents serve many visitors, so each is decoded and encoded once."""
 
@@ -66,6 +67,7 @@ _NO_AGENT: Final = Agent(b"", b"")
 
 
 @final
+@mypyc_attr(acyclic=True)
 class Visitor:
     def __init__(self, peer: bytes, forwarded: bytes, agent: Agent, host: bytes, others: list[bytes]) -> None:
         self.logged_peer = peer

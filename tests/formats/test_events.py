@@ -87,6 +87,8 @@ def test_only_the_fields_asked_for_are_given():
         (['{"member":7,"host":"example.org","time":1741780800}'], {}, "--key"),
         ([combined()], {"key": "ip,cookie_uid"}, "no field cookie_uid"),
         (["ip,time", "a,1741780800"], {"field": ["agent=browser"]}, "--field names browser"),
+        ([combined() + "\r" + combined()], {}, "carriage return"),
+        (['{"ip":"a","ts":1},{"ip":"b","ts":2}'], {}, "each event on one line"),
         (["ip,when"], {}, "--field time=NAME"),
         (["ip,time\n".encode("utf-16")], {}, "UTF-16"),
     ],
