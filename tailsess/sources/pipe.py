@@ -10,7 +10,7 @@ from contextlib import suppress
 from tailsess.errors import TailsessError
 from tailsess.formats.lines import LineCutter
 from tailsess.sessions.chunk import Chunk, Progress
-from tailsess.sources.source import Round, block_size
+from tailsess.sources.source import FULL_BUFFER, Round, block_size
 
 STDIN = "-"
 
@@ -84,7 +84,7 @@ class PipeSource:
             return b"", Progress.AT_END
         if not (block := os.read(descriptor, block_size(1))):
             return b"", Progress.FINISHED
-        return block, Progress.MORE if self._poller.poll(0) else Progress.AT_END
+        return block, Progress.MORE if len(block) >= FULL_BUFFER or self._poller.poll(0) else Progress.AT_END
 
     def _on_readable(self) -> None:
         if self._descriptor is not None:

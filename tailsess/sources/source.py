@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 from tailsess.sessions.chunk import Chunk
 
 ROUND_BYTES = 4 << 20
+FULL_BUFFER = 32 << 10
+"""A pipe or socket that gives this much may have been full, with its writer waiting to send more."""
 
 
 def block_size(streams: int) -> int:

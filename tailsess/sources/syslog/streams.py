@@ -11,7 +11,7 @@ from tailsess.formats.lines import MAX_LINE
 from tailsess.sessions.chunk import Chunk
 from tailsess.sources.envelope import is_shipped, last_time, open_syslog
 from tailsess.sources.funnel import Channel, Funnel
-from tailsess.sources.source import block_size
+from tailsess.sources.source import FULL_BUFFER, block_size
 from tailsess.sources.syslog.framing import BrokenFraming, Deframer
 
 MOST_CONNECTIONS = 1024
@@ -134,7 +134,7 @@ class Streams:
         if messages:
             sent = last_time(messages)
             connection.behind_until = now + (PAUSE if sent and sent < time.time() - STALE else 0)
-        behind = len(block) == size or now < connection.behind_until
+        behind = len(block) >= min(size, FULL_BUFFER) or now < connection.behind_until
         chunks = self._deliver(connection, messages, too_long, behind)
         is_large = connection.deframer.pending > MOST_HELD // MOST_CONNECTIONS
         if is_large and sum(min(each.deframer.pending, MAX_LINE) for each in self.connections) > MOST_HELD:
