@@ -5,6 +5,8 @@ import re
 import shutil
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from typing import Any, NamedTuple
 
 from msgspec import msgpack
@@ -31,19 +33,28 @@ class Launch(NamedTuple):
 def launch(settings: Settings, how: Launch) -> None:
     job = Job(settings, hourly=how.hourly is not None)
     _check(settings, how, job)
+    from py4j.protocol import Py4JError  # type: ignore[import-untyped, import-not-found, unused-ignore]
     from pyspark.errors import PySparkException
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         spark = _session(settings, how)
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # PySpark's own calls into a busy gateway.
-        try:
-            results = job.run(read_logs(spark, list(settings.logs), stream=how.checkpoint is not None))
-            (_stream if how.checkpoint else _batch)(job, results, how)
-        finally:
+        # A handler that raised would break into a call to the JVM, and leave its connection unusable.
+        stopping = Event()
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, lambda *_: stopping.set())
+        with ThreadPoolExecutor(1) as pool:
+            work = pool.submit(_stream if how.checkpoint else _batch, job, spark, list(settings.logs), how)
+            work.add_done_callback(lambda _: stopping.set())
+            stopping.wait()
+            was_stopped = not work.done()
+            spark.sparkContext.setLogLevel("OFF")  # A micro-batch that is cut short runs again later.
+            for query in spark.streams.active:
+                query.stop()
             spark.stop()
-    except PySparkException as error:
-        raise TailsessError(_explain(str(error))) from None
+        if not was_stopped:
+            work.result()
+    except (PySparkException, Py4JError) as error:
+        raise TailsessError(_explain(error)) from None
 
 
 def _check(settings: Settings, how: Launch, job: Job) -> None:
@@ -84,8 +95,8 @@ def _session(settings: Settings, how: Launch) -> Any:
     return SparkSession.builder.appName("tailsess").config(map=conf).getOrCreate()
 
 
-def _batch(job: Job, results: DataFrame, how: Launch) -> None:
-    results.persist()
+def _batch(job: Job, spark: Any, paths: list[str], how: Launch) -> None:
+    results = job.run(read_logs(spark, paths)).persist()
     _write(job, results, how, how.output, "errorifexists")
     if how.hourly:
         HourlyFile(how.hourly).add(_of_kind(results, TALLY))
@@ -93,7 +104,7 @@ def _batch(job: Job, results: DataFrame, how: Launch) -> None:
         raise TailsessError("\n".join(unreadable))
 
 
-def _stream(job: Job, results: DataFrame, how: Launch) -> None:
+def _stream(job: Job, spark: Any, paths: list[str], how: Launch) -> None:
     def deliver(batch: DataFrame, number: int) -> None:
         """Spark may run a micro-batch again, with the same result, so each has a folder that it replaces."""
         kinds = {row.kind for row in batch.persist().select("kind").collect()}
@@ -105,6 +116,7 @@ def _stream(job: Job, results: DataFrame, how: Launch) -> None:
             _log_account(batch)
         batch.unpersist()
 
+    results = job.run(read_logs(spark, paths, stream=True))
     writer = results.writeStream.foreachBatch(deliver).option("checkpointLocation", how.checkpoint)
     writer.trigger(processingTime=f"{how.trigger // 1000} milliseconds").start().awaitTermination()
 
@@ -135,7 +147,10 @@ def _log_account(results: DataFrame) -> Account:
     return total
 
 
-def _explain(message: str) -> str:
+def _explain(error: Exception) -> str:
     """An error of ours from an executor comes wrapped in two tracebacks."""
+    message = str(getattr(error, "java_exception", error))
+    if "[PATH_ALREADY_EXISTS]" in message:
+        return "The output folder exists: name a new one with -o, or delete it."
     ours = re.search(r"tailsess\.errors\.\w+: (.*)", message)
     return ours[1] if ours else "Spark failed: " + message.strip().partition("\n")[0]
