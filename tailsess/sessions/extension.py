@@ -24,6 +24,8 @@ class Extension:
         self.fields: frozenset[str] = frozenset()
         """The named fields that it reads from requests."""
         self.all_fields = False
+        self.added_fields: frozenset[str] = frozenset()
+        """The fields that it adds to requests."""
         self.supplies_key = False
         self.supplies_time = False
         self.sees_requests = False

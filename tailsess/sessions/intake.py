@@ -40,11 +40,8 @@ class Intake:
             counts.skipped.update(parsed.skipped)
             counts.passed_over.update(parsed.passed_over)
         requests = batch.count()
-        if requests and not stream.has_requests and (absent := stream.parser.absent_fields()):
-            details: dict[str, object] = {"file": stream.lane.label, "fields": ", ".join(absent)}
-            self.notices.append(
-                Notice("warning", "A log lacks fields that are asked for; they are null", details)
-            )
+        if requests and not stream.has_requests:
+            self._check_fields(stream, extensions)
         if requests and extensions:
             batch, requests = self._prepare(stream, batch, extensions)
         else:
@@ -53,6 +50,11 @@ class Intake:
         counts.requests += requests
         stream.lines += parsed.lines
         stream.lane.push(batch, read_at)
+
+    def _check_fields(self, stream: Stream, extensions: list[Extension]) -> None:
+        if absent := set(stream.parser.absent_fields()).difference(*(e.added_fields for e in extensions)):
+            details: dict[str, object] = {"file": stream.lane.label, "fields": ", ".join(sorted(absent))}
+            self.notices.append(Notice("warning", "A log lacks fields that are asked for", details))
 
     def _prepare(self, stream: Stream, batch: Batch, extensions: list[Extension]) -> tuple[Batch, int]:
         requests, first_line = batch.count(), batch.first_line
