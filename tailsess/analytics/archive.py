@@ -1,5 +1,7 @@
 """The archive of a daemon that keeps state."""
 
+# Compiled by mypyc.
+
 from collections.abc import Callable
 
 from tailsess.sessions.extension import Extension

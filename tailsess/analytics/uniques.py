@@ -5,11 +5,12 @@
 import struct
 from typing import Any, Final
 
-from librt.strings import read_i64_le
+from librt.strings import BytesWriter, read_i64_le, write_i64_le
 from xxhash import xxh3_64_digest
 
 EXACT_USERS: Final = 10_000
 _REGISTER_BITS: Final = 15
+_MOST_WAITING: Final = 64 << 10
 
 
 def user_hash(identity: bytes) -> int:
@@ -24,47 +25,60 @@ def _library() -> Any:
     return datasketches
 
 
+def _words(data: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(data) // 8}q", data)
+
+
 class Uniques:
     def __init__(self) -> None:
         self._hashes: set[int] = set()
         self._sketch: Any = None
+        # Added one by one between other work, nearly every hash would miss the processor's cache.
+        self._waiting = BytesWriter()
 
     def exact(self) -> bool:
+        self._absorb()
         return self._sketch is None
 
     def count(self) -> int:
-        if self._sketch is None:
+        if self.exact():
             return len(self._hashes)
         estimate: float = self._sketch.get_estimate()
         return max(EXACT_USERS + 1, round(estimate))
 
     def add(self, user: int) -> None:
-        if self._sketch is not None:
-            self._sketch.update(user)
-            return
-        self._hashes.add(user)
-        if len(self._hashes) > EXACT_USERS:
-            self._start_sketch()
+        write_i64_le(self._waiting, user)
+        if len(self._waiting) >= _MOST_WAITING:
+            self._absorb()
 
     def merge(self, other: "Uniques") -> None:
-        if other._sketch is not None:
+        if not other.exact():
             self._start_sketch()
             union = _library().hll_union(_REGISTER_BITS)
             union.update(self._sketch)
             union.update(other._sketch)
             self._sketch = union.get_result(_library().HLL_8)
-        elif self._sketch is not None:
-            self._feed_sketch(other._hashes)
         else:
-            self._hashes.update(other._hashes)
-            if len(self._hashes) > EXACT_USERS:
-                self._start_sketch()
+            self._take(other._hashes)
 
     def pack(self) -> tuple[bytes, bytes]:
         """The set as little-endian words, and the sketch in DataSketches' own format. One is empty."""
-        if self._sketch is None:
+        if self.exact():
             return struct.pack(f"<{len(self._hashes)}q", *self._hashes), b""
         return b"", self._sketch.serialize_compact()
+
+    def _absorb(self) -> None:
+        if len(self._waiting):
+            self._take(set(_words(self._waiting.getvalue())))
+            self._waiting = BytesWriter()
+
+    def _take(self, hashes: set[int]) -> None:
+        if self._sketch is not None:
+            self._feed_sketch(hashes)
+            return
+        self._hashes.update(hashes)
+        if len(self._hashes) > EXACT_USERS:
+            self._start_sketch()
 
     def _start_sketch(self) -> None:
         if self._sketch is None:
@@ -82,7 +96,7 @@ def unpack_uniques(hashes: bytes, sketch: bytes) -> Uniques:
     """Raises ValueError if either is damaged."""
     uniques = Uniques()
     try:
-        uniques._hashes = set(struct.unpack(f"<{len(hashes) // 8}q", hashes))
+        uniques._hashes = set(_words(hashes))
         if sketch:
             uniques._sketch = _library().hll_sketch.deserialize(sketch)
     except (struct.error, IndexError, RuntimeError) as error:
