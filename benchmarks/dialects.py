@@ -72,7 +72,7 @@ def _istio(hit: Hit, n: int) -> str:
 def _elb(hit: Hit, n: int) -> str:
     return (
         f"{_iso(hit, 'microseconds')}Z app/shop/0123456789abcdef {hit.ip}:{1024 + n % 60_000} 10.0.0.1:80 "
-        f'0.001 0.020 0.000 {status(n)} {status(n)} 120 {size(n)} '
+        f"0.001 0.020 0.000 {status(n)} {status(n)} 120 {size(n)} "
         f'"GET https://{HOST}:443{hit.path} HTTP/1.1" "{hit.agent}" ECDHE-RSA-AES128-GCM-SHA256 TLSv1.2'
     )
 
@@ -105,7 +105,8 @@ def _cloudfront(hit: Hit, n: int) -> str:
     cells = (
         *_iso(hit).split("T"), "FRA1", size(n), hit.ip, "GET", "d1.cloudfront.example", hit.path, status(n),
         hit.referrer, agent, "-", "-", "Hit", f"{n:056}", HOST, "https", 120, 0.001, "-", "TLSv1.3",
-        "TLS_AES_128_GCM_SHA256", "Hit", "HTTP/2.0",
+        "TLS_AES_128_GCM_SHA256", "Hit", "HTTP/2.0", "-", "-", 1024 + n % 60_000, 0.001, "Hit", "text/html",
+        size(n), "-", "-",
     )  # fmt: skip
     return "\t".join(map(str, cells))
 
@@ -189,7 +190,9 @@ DIALECTS = {
         "#Version: 1.0\n#Fields: date time x-edge-location sc-bytes c-ip cs-method cs(Host) cs-uri-stem "
         "sc-status cs(Referer) cs(User-Agent) cs-uri-query cs(Cookie) x-edge-result-type x-edge-request-id "
         "x-host-header cs-protocol cs-bytes time-taken x-forwarded-for ssl-protocol ssl-cipher "
-        "x-edge-response-result-type cs-protocol-version\n",
+        "x-edge-response-result-type cs-protocol-version fle-status fle-encrypted-fields c-port "
+        "time-to-first-byte x-edge-detailed-result-type sc-content-type sc-content-len sc-range-start "
+        "sc-range-end\n",
         goaccess="CLOUDFRONT",
     ),
     "csv": Dialect(

@@ -118,8 +118,8 @@ class Stamps:
 
 def _whole_stamp(date: bytes, time: bytes) -> bytes:
     """Either cell may be a whole stamp by itself, and beside a whole date a `time` may be a duration."""
-    if not date or not time:
-        return date or time
+    if not len(date) or not len(time):
+        return date if len(date) else time
     if byte_at(time, 1) == ord(":") or byte_at(time, 2) == ord(":"):
         return date + b" " + time
     if len(time) >= 10 and byte_at(time, 1) != ord("."):

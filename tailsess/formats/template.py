@@ -34,6 +34,8 @@ class Step:
         self.kind = kind
         self.delimiter = b""
         self.quoted = False
+        self.is_plain_word = False
+        """The commonest step: it ends at the next space, whatever it holds."""
         self.passes: i64 = 0
         """How often the delimiter occurs within the value."""
         self.overlap: i64 = 0
@@ -50,6 +52,8 @@ class TemplateReader(Reader):
         super().__init__(layout.cell_count)
         self._start = start
         self._steps = steps
+        for step in steps:
+            step.is_plain_word = step.kind == WORD and step.delimiter == b" " and not step.passes
         self._required = required
         self._escape: i64 = BACKSLASH if escaped else _NEWLINE
 
@@ -69,6 +73,9 @@ class TemplateReader(Reader):
             elif step.quoted and byte_at(data, at) == QUOTE:
                 where = _quoted(data, at + 1, end, step.delimiter, self._escape)
                 at = end_of(where) + 1 + len(step.delimiter)
+            elif step.is_plain_word:
+                where = span(at, find(data, _SPACE, at, end))
+                at = end_of(where) + 1
             else:
                 where = _bare(data, at, end, step, self._escape)
                 if where == _NO_MATCH:
