@@ -143,7 +143,7 @@ class Trial:
             yield ""
             yield f"  Line {request.line_number()}:"
             fields = {**request.fields(), "time": _spelt_time(request.time())}
-            width = min(max(map(len, fields)), 30)
+            width = min(max(map(len, fields)), 44)
             for name in sorted(fields, key=lambda name: name != "time"):
                 value = fields[name]
                 text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
