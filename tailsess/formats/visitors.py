@@ -141,7 +141,7 @@ class Visitors:
 
     def make_room(self, visitors: i64) -> None:
         """Grow with the number of visitors in a chunk, so that a quiet log keeps a small cache."""
-        if visitors * 16 > self._mask and self._mask < _MOST_SLOTS - 1:
+        if visitors * 4 > self._mask and self._mask < _MOST_SLOTS - 1:
             # Each entry is then in its new slot, whichever that is.
             self._visitors, self._agents = self._visitors * 2, self._agents * 2
             self._mask = self._mask * 2 + 1
