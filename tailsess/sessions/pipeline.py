@@ -13,7 +13,7 @@ from tailsess.sessions.engine import Engine
 from tailsess.sessions.extension import Extension
 from tailsess.sessions.intake import Intake
 from tailsess.sessions.journal import Journal
-from tailsess.sessions.lane import LOOKAHEAD, Lane
+from tailsess.sessions.lane import Lane
 from tailsess.sessions.merger import Merger
 from tailsess.sessions.notices import Notice
 from tailsess.sessions.records import Labeller, Recorder
@@ -24,6 +24,8 @@ from tailsess.sessions.timekeeper import Timekeeper
 from tailsess.sessions.timeline import Timeline
 
 _CLOSED_AT_A_TIME = 2000
+_RUNNING_LOW = 24
+"""Rows. Topping up every stream that is this low keeps a merge of hundreds from stalling on each in turn."""
 KEY_CHANGED = "What tells visitors apart has changed, so the open sessions were written with reason shutdown"
 
 
@@ -98,13 +100,11 @@ class Pipeline:
 
     def wants(self, name: str) -> bool:
         stream = self._streams.get(name)
-        return stream is None or stream.lane.queued <= LOOKAHEAD
+        return stream is None or stream.lane.queued <= _RUNNING_LOW
 
     def awaited(self) -> list[str]:
-        """The streams that have more to read, and whose next lines the merge needs."""
-        return [
-            n for n, stream in self._streams.items() if stream.lane.behind and stream.lane.queued <= LOOKAHEAD
-        ]
+        """The streams that have more to read, and whose next lines the merge needs now or soon."""
+        return [name for name, s in self._streams.items() if s.lane.behind and s.lane.queued <= _RUNNING_LOW]
 
     def drain(self, wall: int, *, at_end_of_input: bool = False) -> None:
         """Merge what has been fed into the sessions, as far as the slowest stream allows."""

@@ -104,7 +104,7 @@ def test_streams_merge_by_time():
 def test_live_equals_replay():
     for seed in SEEDS:
         rng, hits, terms, flags = scenario(seed)
-        written = sorted(((one.time + rng.uniform(0, flags["lateness"] + 0.99), one) for one in hits))
+        written = sorted((one.time + rng.uniform(0, flags["lateness"] + 0.99), one) for one in hits)
         driver, now = Driver(live=True, **flags), written[0][0]
         for when, one in written:
             driver.wait(when - now)
