@@ -10,8 +10,9 @@ from mypy_extensions import i64, mypyc_attr
 from xxhash import xxh3_128_digest
 
 from tailsess.formats.batch import Request
+from tailsess.formats.reader import write_text
 from tailsess.sessions.session import Session
-from tailsess.sessions.spelling import TimeWriter, write_count, write_hex, write_seconds, write_text
+from tailsess.sessions.spelling import TimeWriter, write_count, write_hex, write_seconds
 
 _ID_BYTES: Final = 12
 _REQUEST_RECORD_FIELDS: Final = frozenset(("type", "id", "session", "visitor", "time"))

@@ -6,38 +6,17 @@ from datetime import date
 from typing import Final
 
 from librt.strings import BytesWriter, write_u16_le
-from msgspec.json import encode
 from mypy_extensions import i64, u16
 
 _SECOND: Final = 1_000_000
 _DAY: Final = 86_400 * _SECOND
 _DAYS_BEFORE_1970: Final = 719_163
-_QUOTE: Final = ord('"')
-_BACKSLASH: Final = ord("\\")
 _ZERO: Final = ord("0")
 _HEX_DIGITS: Final = b"0123456789abcdef"
 
 EARLIEST_TIME: Final = (1 - _DAYS_BEFORE_1970) * _DAY
 LATEST_TIME: Final = 253_402_300_800 * _SECOND - 1
 """The end of the year 9999."""
-
-
-def write_text(out: BytesWriter, text: bytes) -> None:
-    """Empty is null."""
-    if not text:
-        out.write(b"null")
-        return
-    index: i64 = 0
-    length: i64 = len(text)
-    while index < length:
-        byte: i64 = text[index]
-        if byte < 0x20 or byte > 0x7E or byte == _QUOTE or byte == _BACKSLASH:
-            out.write(encode(text.decode("utf-8", "replace")))
-            return
-        index += 1
-    out.append(_QUOTE)
-    out.write(text)
-    out.append(_QUOTE)
 
 
 def write_hex(out: BytesWriter, digest: bytes) -> None:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from librt.strings import BytesWriter
 
+from tailsess.formats.reader import write_text
 from tailsess.sessions import spelling
 from tests.sessions.driver import Driver, hit, replayed
 
@@ -18,7 +19,7 @@ def written(write, value):
 
 @given(st.binary(min_size=1, max_size=30))
 def test_any_bytes_become_a_json_string(text):
-    assert written(spelling.write_text, text) == text.decode(errors="replace")
+    assert written(write_text, text) == text.decode(errors="backslashreplace")
 
 
 @given(st.integers(spelling.EARLIEST_TIME, spelling.LATEST_TIME), st.sampled_from([1, 1000, 10**6]))
