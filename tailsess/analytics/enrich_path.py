@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Final
 from mypy_extensions import i64
 
 from tailsess.formats.batch import PAGE, Request
+from tailsess.formats.reader import decode
 from tailsess.sessions.extension import Extension
 from tailsess.sessions.session import Session
 
@@ -20,7 +21,7 @@ _NOTE: Final = "enrich.path"
 
 def click_path(session: Session) -> list[str]:
     """Empty if click paths are not being recorded."""
-    return [path.decode("utf-8", "replace") for path in session.notes().get(_NOTE, ())[1::2]]
+    return [decode(path) for path in session.notes().get(_NOTE, ())[1::2]]
 
 
 class ClickPaths(Extension):

@@ -22,6 +22,7 @@ from tailsess.analytics.stats_terms import (
 )
 from tailsess.analytics.tally import BOTS, ENTRIES, EXITS, REFERRERS, Tally
 from tailsess.config.option import SECOND
+from tailsess.formats.reader import decode
 
 QUANTILES = ("0.9", "0.95")
 TOP = 10
@@ -87,4 +88,4 @@ def _durations(tally: Tally, quantiles: Iterable[str]) -> Durations:
 
 def _top(ranking: Ranking, count: int) -> list[Ranked]:
     best = nsmallest(count, ranking.counts.items(), key=lambda item: (-item[1], item[0]))
-    return [Ranked(name.decode(errors="replace"), times) for name, times in best]
+    return [Ranked(decode(name), times) for name, times in best]
