@@ -2,7 +2,7 @@
 
 # Compiled by mypyc.
 
-from typing import Any, Final
+from typing import Any, Final, final
 
 from librt.strings import BytesWriter, read_i64_le, write_i64_le
 from mypy_extensions import i64
@@ -67,6 +67,7 @@ def write_row(
     write_i64_le(rows, line)
 
 
+@final
 class Batch:
     """The requests of one chunk, in log order."""
 
@@ -91,6 +92,7 @@ class Batch:
         return read_i64_le(self.rows, index * ROW_SIZE + _TIME)
 
 
+@final
 class Request:
     """A view of one row. Loops move one view along a batch, so whatever keeps a request must `copy` it."""
 

@@ -3,7 +3,7 @@
 # Compiled by mypyc.
 
 from itertools import islice
-from typing import Any, Final
+from typing import Any, Final, final
 
 from mypy_extensions import i32, i64
 
@@ -21,6 +21,7 @@ MAX_HELD: Final = 10_000
 MAX_SESSIONS_OF_A_KEY: Final = 64
 
 
+@final
 class Engine:
     """A request is counted at once unless a line that is yet to come, within the lateness, could change
     which session it belongs to. Then it is held on the session that it follows, until that closes.
@@ -132,12 +133,17 @@ class Engine:
 
     # Requests
 
-    def add(self, request: Request, timeline: Timeline, lane: i32) -> None:
-        """`timeline` is the one that the request is in step with."""
-        key = request.key()
-        session = self.table.newest.get(key)
+    def add(self, request: Request, timeline: Timeline, lane: i32, found: list[Session | None]) -> None:
+        """`timeline` is the one that the request is in step with.
+
+        `found` remembers the session of each key of the request's batch, which saves most look-ups.
+        """
+        index = request.key_index()
+        session = found[index]
+        if session is None or not session.is_newest:
+            session = found[index] = self.table.newest.get(request.key())
         if session is None:
-            self._open(key, request, timeline, lane)
+            found[index] = self._open(request.key(), request, timeline, lane)
         elif (
             session.timeline == timeline.number
             and session.earliest_held() == NEVER
@@ -186,20 +192,21 @@ class Engine:
         else:
             self._reschedule_if_sooner(session)
 
-    def _open(self, key: bytes, request: Request, timeline: Timeline, lane: i32) -> None:
+    def _open(self, key: bytes, request: Request, timeline: Timeline, lane: i32) -> Session | None:
         if not key:
             self.recorder.request(None, request)
-            return
+            return None
         time, timeout = request.time(), self._timeout_for(request)
         if self._start_is_uncertain(time, timeout, timeline):
             self._await_start(key, [Held(request.copy(), self._next_order())], timeline, lane)
-            return
+            return None
         session = Session(key, self._next_order(), time)
         session.lane = lane
         if timeout:
             session.more().timeout = timeout
         self._enter(session, request, timeline)
         self._count(session, request)
+        return session
 
     def _start_is_uncertain(self, time: i64, timeout: i64, timeline: Timeline) -> bool:
         """Whether an earlier line could yet come that would not fit into a session opened at `time`."""

@@ -2,23 +2,27 @@
 
 # Compiled by mypyc.
 
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i32, i64
 
 from tailsess.formats.batch import Batch, Request
-from tailsess.sessions.session import NEVER
+from tailsess.sessions.session import NEVER, Session
 
 LOOKAHEAD: Final = 2
 """How many of the following lines may bear out a jump ahead."""
 
 
+@final
 class Arrival:
     def __init__(self, batch: Batch, read_at: i64) -> None:
         self.batch = batch
+        self.size = batch.count()
         self.read_at = read_at
+        self.found: list[Session | None] = [None] * len(batch.keys)
 
 
+@final
 class Lane:
     def __init__(self, number: i32, label: str) -> None:
         self.number = number
@@ -53,15 +57,15 @@ class Lane:
         """The stamp of a queued row; the next one is 0 ahead."""
         index = self.index + ahead
         for arrival in self.arrivals:
-            if index < arrival.batch.count():
+            if index < arrival.size:
                 return arrival.batch.time(index)
-            index -= arrival.batch.count()
+            index -= arrival.size
         raise IndexError(ahead)
 
-    def step(self) -> None:
+    def step(self, current: Arrival) -> None:
         self.queued -= 1
         self.index += 1
-        if self.index == self.arrivals[0].batch.count():
+        if self.index == current.size:
             self.arrivals.pop(0)
             self.index = 0
 
@@ -70,7 +74,7 @@ class Lane:
         found: list[tuple[int, list[Request]]] = []
         start: int = self.index
         for arrival in self.arrivals:
-            rows = range(start, int(arrival.batch.count()))
+            rows = range(start, int(arrival.size))
             found.append((arrival.read_at, [Request(arrival.batch, index) for index in rows]))
             start = 0
         return found

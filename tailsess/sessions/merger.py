@@ -3,7 +3,7 @@
 # Compiled by mypyc.
 
 from heapq import heapify, heappop, heappush
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -21,6 +21,7 @@ _PENDING: Final = 3
 """The lines that would tell are still to be read."""
 
 
+@final
 class Merger:
     def __init__(self, keeper: Timekeeper, trusts_every_stamp: bool) -> None:
         self.keeper = keeper
@@ -100,8 +101,8 @@ class Merger:
                     return False
             if verdict != _REFUTED:
                 lane.previous = time
-            keeper.admit(request, lane, arrival.read_at, believed)
-            lane.step()
+            keeper.admit(request, lane, arrival, believed)
+            lane.step(arrival)
         return True
 
     def _fits_the_clock(self, time: i64, read_at: i64) -> bool:

@@ -2,7 +2,7 @@
 
 # Compiled by mypyc.
 
-from typing import Any, Final
+from typing import Any, Final, final
 
 from librt.strings import BytesWriter, write_i64_le
 from msgspec.json import decode, encode
@@ -33,6 +33,7 @@ class Labeller:
         return key[: key.find(b"\0")] if 0 in key else key
 
 
+@final
 class Recorder:
     def __init__(self, kinds: tuple[str, ...], labeller: Labeller) -> None:
         self.labeller = labeller
@@ -103,9 +104,9 @@ class Recorder:
         write_text(out, session.exit)
         self._write_referrer_and_bot(out, session)
         out.write(b',"suspect":')
-        write_text(out, (session.suspect() or "").encode())
+        _write_word(out, session.suspect())
         out.write(b',"reason":')
-        write_text(out, reason.encode())
+        _write_word(out, reason)
         self._write_parent(out, session)
 
     def begin(self, session: Session, extra: dict[str, Any]) -> None:
@@ -169,7 +170,7 @@ class Recorder:
         out.write(b',"bot":')
         write_text(out, bot.name.encode())
         out.write(b',"bot_kind":')
-        write_text(out, bot.kind.encode())
+        _write_word(out, bot.kind)
 
     def _write_parent(self, out: BytesWriter, session: Session) -> None:
         parent = session.parent()
@@ -177,6 +178,16 @@ class Recorder:
             out.write(b',"parent":"')
             write_hex(out, self.id_of(parent))
             out.write(b'"')
+
+
+def _write_word(out: BytesWriter, word: str | None) -> None:
+    """One of our own, which needs no escaping."""
+    if not word:
+        out.write(b"null")
+        return
+    out.append(ord('"'))
+    out.write(word.encode())
+    out.append(ord('"'))
 
 
 def _end_record(out: BytesWriter, extra: dict[str, Any] | None) -> None:

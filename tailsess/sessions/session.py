@@ -2,7 +2,7 @@
 
 # Compiled by mypyc.
 
-from typing import Any, Final
+from typing import Any, Final, final
 
 from mypy_extensions import i32, i64, mypyc_attr
 
@@ -36,6 +36,7 @@ def shared(text: bytes) -> bytes:
     return text
 
 
+@final
 class Held:
     """A request that waits until it is certain which session it belongs to."""
 
@@ -44,6 +45,7 @@ class Held:
         self.order = order
 
 
+@final
 class Rare:
     """What most sessions do without."""
 
@@ -61,6 +63,7 @@ class Rare:
 
 
 # Acyclic keeps a million of these out of the garbage collector's sight.
+@final
 @mypyc_attr(acyclic=True)
 class Session:
     """Times are microseconds since 1970. Texts are as logged, and empty for null.
@@ -94,6 +97,8 @@ class Session:
         """The lane that last fed it."""
         self.flags: i32 = 0
         """Every flag that any of its requests had."""
+        self.is_newest = False
+        """Whether it is the one that the table gives for its key."""
         self.closed = False
         self.changed = False
         self.saved = False

@@ -2,11 +2,14 @@
 
 # Compiled by mypyc.
 
+from typing import final
+
 from mypy_extensions import i64
 
 from tailsess.sessions.session import Session
 
 
+@final
 class Table:
     """A key has one session, unless late or stray lines open more: those form a chain, newest first."""
 
@@ -34,8 +37,10 @@ class Table:
             self.bots += int(session.bot is not None)
         newer = self.newest.setdefault(session.key, session)
         if newer is session:
+            session.is_newest = True
             return
         if newer.order < session.order:
+            session.is_newest, newer.is_newest = True, False
             session.more().older = newer
             self.newest[session.key] = session
             return
@@ -56,20 +61,20 @@ class Table:
         if session.requests:
             self.visits -= 1
             self.bots -= int(session.bot is not None)
-        newer: Session | None = self.newest.pop(session.key)
         older = session.older()
-        if newer is session:
-            if older is not None:
-                self.newest[older.key] = older
-                session.more().older = None
-            return
-        assert newer is not None
-        self.newest[newer.key] = newer
-        while newer is not None and newer.older() is not session:
-            newer = newer.older()
-        assert newer is not None
-        newer.more().older = older
-        session.more().older = None
+        if older is not None:
+            session.more().older = None
+        if not session.is_newest:
+            newer = self.newest[session.key]
+            while (following := newer.older()) is not None and following is not session:
+                newer = following
+            newer.more().older = older
+        elif older is None:
+            del self.newest[session.key]
+        else:
+            self.newest[older.key] = older
+            older.is_newest = True
+        session.is_newest = False
 
     def main_sessions(self) -> list[Session]:
         sessions = list(self.newest.values())

@@ -2,7 +2,7 @@
 
 # Compiled by mypyc.
 
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -12,6 +12,7 @@ from tailsess.sessions.session import NEVER, Session
 _LONGEST_DEFAULT_LATENESS: Final = 60_000_000
 
 
+@final
 class Terms:
     def __init__(self, options: SessionOptions) -> None:
         self.timeout: i64 = options.timeout

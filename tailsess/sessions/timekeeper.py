@@ -2,13 +2,13 @@
 
 # Compiled by mypyc.
 
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i64
 
 from tailsess.formats.batch import FRACTIONAL, Request
 from tailsess.sessions.engine import Engine
-from tailsess.sessions.lane import Lane
+from tailsess.sessions.lane import Arrival, Lane
 from tailsess.sessions.notices import Notice
 from tailsess.sessions.session import EVICTED, NEVER, Session, in_order
 from tailsess.sessions.timeline import Timeline
@@ -26,6 +26,7 @@ CLOCKS_DISAGREE: Final = "A source is behind log time: its clock disagrees, or i
 TOO_MANY: Final = "Too many open sessions; evicting those nearest their deadline (see --max-sessions)"
 
 
+@final
 class Timekeeper:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -37,9 +38,9 @@ class Timekeeper:
         """The side timeline that the latest line went to, if it went to one."""
         self._has_evicted = False
 
-    def admit(self, request: Request, lane: Lane, read_at: i64, believed: bool) -> None:
+    def admit(self, request: Request, lane: Lane, arrival: Arrival, believed: bool) -> None:
         """Take the next request. Only a stamp that is `believed` moves log time."""
-        engine = self.engine
+        engine, read_at = self.engine, arrival.read_at
         time, timeline = request.time(), engine.time.main
         if time < timeline.now - engine.terms.lateness:
             self._count_late(request, lane)
@@ -59,7 +60,7 @@ class Timekeeper:
             )
             if time > timeline.now:
                 self._advance(timeline, time)
-        engine.add(request, timeline, lane.number)
+        engine.add(request, timeline, lane.number, arrival.found)
         if timeline.wheel.next_time < timeline.now:
             self._expire(timeline, timeline.now)
         if engine.table.size > engine.terms.max_sessions:

@@ -2,7 +2,7 @@
 
 # Compiled by mypyc.
 
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i32, i64
 
@@ -12,6 +12,7 @@ from tailsess.sessions.wheel import Wheel
 _MAX_TIMELINES: Final = 64
 
 
+@final
 class Timeline:
     """A run of stamps that are in step with each other, and the sessions that they will close."""
 
@@ -51,6 +52,7 @@ class Timeline:
         return self.read_at + wait - wait % self.resolution + self.resolution
 
 
+@final
 class LogTime:
     """The main timeline is log time. A line out of step with it goes to a side timeline.
 

@@ -3,7 +3,7 @@
 # Compiled by mypyc.
 
 from heapq import heappop, heappush
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -12,6 +12,7 @@ from tailsess.sessions.session import NEVER, Session
 _SECOND: Final = 1_000_000
 
 
+@final
 class Wheel:
     """A slot is never later than its sessions' deadlines, and a request never touches the wheel.
 
