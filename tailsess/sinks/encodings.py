@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from datetime import datetime
 from typing import Any
 
@@ -23,6 +24,10 @@ _USUAL_COLUMNS = {
 _MOST_COLUMNS = 128
 _LONGEST_NAME = 64
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")  # noqa: RUF001
+# A spreadsheet that is set to part cells at semicolons starts one after each, whatever the quoting.
+_THEN_FORMULA = rf"""(?=['"]*[{re.escape("".join(_FORMULA_STARTS))}])"""
+_SEMICOLON = re.compile(";" + _THEN_FORMULA)
+_GUARDED_SEMICOLON = re.compile(";'" + _THEN_FORMULA)
 
 _decode_records = msgspec.json.Decoder(dict[str, Any]).decode_lines
 
@@ -98,22 +103,22 @@ def make_encoder(encoding: str, settings: Settings) -> Encoder:
 def to_cell(value: object) -> object:
     """Text that a spreadsheet would run gets a leading apostrophe. Lists, objects and booleans are JSON."""
     if type(value) is str:
-        text = printable(value)
+        text = _SEMICOLON.sub(";'", printable(value))
         return "'" + text if text.lstrip("' ").startswith(_FORMULA_STARTS) else text
     if value is None or type(value) in (int, float):
         return value
     encoded = msgspec.json.encode(value).decode()
-    if encoded.isprintable():
-        return encoded
-    import json
+    if not encoded.isprintable():
+        import json
 
-    return json.dumps(value, separators=(",", ":"))
+        encoded = json.dumps(value, separators=(",", ":"))
+    return _SEMICOLON.sub(r"\\u003b", encoded)
 
 
 def from_cell(cell: str) -> str | None:
     """A text cell as it was before `to_cell`, except that invisible characters stay spelt out."""
     guarded = cell.startswith("'") and cell.lstrip("' ").startswith(_FORMULA_STARTS)
-    return cell[1:] if guarded else cell or None
+    return _GUARDED_SEMICOLON.sub(";", cell[1:] if guarded else cell) or None
 
 
 class _EdgarFields(msgspec.Struct, gc=False):

@@ -37,7 +37,19 @@ def test_no_cell_or_column_name_is_a_formula(text):
     assert json.loads(row["extra"]) == {text: 1}
 
 
-@given(st.text(st.sampled_from("='\",@ a\n\r\x1b\u2028é"), min_size=1))
+@pytest.mark.parametrize("text", ["a;=1+1;", "a;+1", "a;-1", 'a;"@SUM(A1)', "a;;=1", "=1;=2"])
+def test_no_formula_appears_when_a_spreadsheet_parts_cells_at_semicolons(text):
+    written = CsvEncoder(Settings()).encode(lines_of(session(1, agent=text, tags=[text], **{text: 1})))
+    cells = [cell for row in csv.reader(written.decode().splitlines(), delimiter=";") for cell in row]
+    assert not any(cell.lstrip('"').startswith(tuple("=+-@")) for cell in cells)
+
+
+def test_the_semicolons_of_an_ordinary_agent_are_left_alone():
+    agent = "Mozilla/5.0 (compatible; Examplebot/2.1; +https://example.net/bot)"
+    assert to_cell(agent) == agent
+
+
+@given(st.text(st.sampled_from("=;'\",@ a\n\r\x1b\u2028é"), min_size=1))
 def test_a_record_is_one_printable_line_and_its_text_can_be_read_back(text):
     record = session(1, agent=text, tags=[text])
     _, line = CsvEncoder(Settings()).encode(lines_of(record)).decode().splitlines()
