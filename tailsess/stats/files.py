@@ -17,6 +17,11 @@ BLOCK_SIZE = 1 << 18
 LONGEST_LINE = 1 << 24
 HEADER_WITHIN = 20
 _ROWS_AT_ONCE = 1000
+_OWN_FIELDS = frozenset(
+    "type id visitor ip agent host start end duration requests pages bytes errors entry exit referrer bot "
+    "bot_kind suspect reason profile identifier parent metadata extra session time method url path query "
+    "protocol status user".split()
+)
 
 Record = dict[str, Any]
 
@@ -86,7 +91,7 @@ def _csv_rows(blocks: Iterator[bytes], above_header: int, separator: str) -> Ite
     lines = chain.from_iterable(io.StringIO(block.decode(errors="replace"), newline="") for block in blocks)
     reader = csv.reader(islice(lines, above_header, None), delimiter=separator, skipinitialspace=True)
     header = next(reader)
-    names = [name.strip().lower() for name in header]
+    names = list(map(_field_name, header))
     rows = (
         (above_header + reader.line_num, _record(names, cells, separator))
         for cells in reader
@@ -94,6 +99,12 @@ def _csv_rows(blocks: Iterator[bytes], above_header: int, separator: str) -> Ite
     )
     while some := list(islice(rows, _ROWS_AT_ONCE)):
         yield CsvRows(some)
+
+
+def _field_name(heading: str) -> str:
+    """Our own fields are known in any case. A key's or a decoration's, such as `memberId`, keeps its case."""
+    name = heading.strip()
+    return name.lower() if name.lower() in _OWN_FIELDS else name
 
 
 def _record(names: list[str], cells: list[str], separator: str) -> Record | None:
@@ -104,7 +115,8 @@ def _record(names: list[str], cells: list[str], separator: str) -> Record | None
         record["duration"] = record["duration"].replace(",", ".")
     try:
         record |= msgspec.json.decode(record.pop(EXTRA, None) or "{}", type=Record)
-        if record.get("metadata") and isinstance(record["metadata"], str):
+        is_request = record.get("type") == "request"  # Its `metadata` is the log's, and may be anything.
+        if isinstance(record.get("metadata"), str) and not is_request:
             record["metadata"] = msgspec.json.decode(record["metadata"])
     except (ValueError, RecursionError):
         return None

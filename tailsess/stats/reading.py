@@ -27,7 +27,8 @@ class Row(msgspec.Struct, kw_only=True, gc=False):
     """What to do about input that has records, but none of this type."""
 
     type: str | None = None
-    parent: str | None = None
+    parent: Any = None
+    """A session's parent, or in a request whatever its log line had under that name."""
 
 
 R = TypeVar("R", bound=Row)
@@ -115,7 +116,7 @@ class Reader(Generic[R]):
             raise ValueError(f"`type` is {kind[:40]!r}, not session, begin or request")
         if kind != self._kind.TYPE:
             return OTHER_TYPE
-        if record.get("parent") and not self._selection.keeps_sub_sessions:
+        if kind == "session" and record.get("parent") and not self._selection.keeps_sub_sessions:
             return SUB_SESSION
         return None if self._selection.keeps(record, self._kind.TIME_FIELD) else FILTERED
 

@@ -170,3 +170,18 @@ def test_the_table_from_standard_input_is_safe_to_show():
     assert "/\\x1b[2J" in table
     assert output_of("stats").split() == ["Sessions", "0"]
     assert run("stats", "--quantiles", "95").returncode == 2
+
+
+def test_where_reads_a_csv_column_whose_name_has_capitals(stats):
+    found = [{**one, "memberId": member} for one, member in zip(lasting([1, 2]), "ab", strict=True)]
+    written = CsvEncoder(Settings()).encode(as_lines(found))
+    assert stats(written, "--where", "memberId = 'b'")["duration"]["mean"] == 2
+
+
+@pytest.mark.parametrize("as_csv", [False, True])
+@pytest.mark.parametrize("own", [{"parent": "menu"}, {"parent": 7}, {"metadata": "plain text"}])
+def test_a_request_counts_whatever_its_own_fields_are_called(stats, as_csv, own):
+    event = json.dumps({"time": 1741773600, "ip": "192.0.2.1", "url": "/a", **own}) + "\n"
+    written = as_lines(replayed([event], emit="requests"))
+    figures = stats(CsvEncoder(Settings()).encode(written) if as_csv else written, "--page-views")
+    assert (figures["page_views"], figures["left_out"]) == (1, {})
