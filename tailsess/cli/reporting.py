@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+from tailsess import log
 from tailsess.analytics.figures import Figures
 from tailsess.analytics.overview import Query
 from tailsess.assemble import build_pipeline
@@ -25,6 +26,8 @@ def write_report(settings: Settings, destination: str) -> None:
     files = find_logs(settings.logs)
     if destination != "-":
         _check_destination(Path(destination))
+    if settings.where:
+        log.warning("--where filters only the listed sessions; to change the figures, use --ignore")
     settings = dataclasses.replace(settings, enrich=(*settings.enrich, "path"), emit=("sessions",))
     figures = Figures(settings, ScratchArchive())
     pipeline = build_pipeline(settings, extensions=figures.extensions)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from tailsess import log
 from tailsess.config.settings import Settings
 from tailsess.sinks.appending import append_lines, appending, continue_file, write_all
 from tailsess.sinks.dated import by_path
@@ -51,7 +52,8 @@ def _writer(
         with open(os.open(place.address, os.O_WRONLY | os.O_NOCTTY), "wb") as pipe:
             yield lambda lines: _pour(pipe.fileno(), place.name, encoder.encode(lines))
     elif place.kind == "file":
-        yield lambda lines: _append(place.name, encoder, lines)
+        begun: set[str] = set()
+        yield lambda lines: _append(place.name, encoder, lines, begun)
     else:
         from tailsess.sinks.relay import relaying
 
@@ -67,8 +69,11 @@ def _pour(descriptor: int, name: str, data: bytes) -> None:
         raise
 
 
-def _append(template: str, encoder: Encoder, block: bytes) -> None:
+def _append(template: str, encoder: Encoder, block: bytes, begun: set[str]) -> None:
     for path, lines in by_path(template, block).items():
         with appending(path) as descriptor:
             continue_file(descriptor, path, encoder)
+            if path not in begun and os.fstat(descriptor).st_size:
+                log.warning("Appending to a file that is not empty; sessions it holds may repeat", file=path)
+            begun.add(path)
             append_lines(descriptor, encoder.encode(lines))

@@ -22,6 +22,15 @@ def test_a_second_run_appends_under_the_same_header(tmp_path, capfdbinary):
     assert [int(row["id"], 16) for row in rows] == [0, 1, 2]
 
 
+def test_a_second_run_says_once_that_it_appends(tmp_path, monkeypatch):
+    warned = []
+    monkeypatch.setattr("tailsess.log.warning", lambda message, file: warned.append(file))
+    deliver(to(tmp_path / "a.jsonl"), [sessions(0, 1), sessions(1, 2)])
+    assert not warned
+    deliver(to(tmp_path / "a.jsonl"), [sessions(0, 1), sessions(1, 2)])
+    assert warned == [str(tmp_path / "a.jsonl")]
+
+
 def test_no_records_still_make_a_file(tmp_path):
     deliver(to(tmp_path / "a.csv", tmp_path / "a.jsonl", tmp_path / "%F.jsonl"), [])
     assert sorted(os.listdir(tmp_path)) == ["a.csv", "a.jsonl"]

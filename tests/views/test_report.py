@@ -60,3 +60,12 @@ def test_a_log_that_cannot_be_read_leaves_the_last_report(tmp_path):
     done = report(tmp_path, "log")
     assert (done.returncode, "--format" in done.stderr) == (1, True)
     assert (tmp_path / "report.html").read_text() == "yesterday's"
+
+
+def test_where_filters_the_list_and_says_that_the_figures_stay(tmp_path):
+    append(tmp_path / "log", shop())
+    done = report(tmp_path, "log", "-o", "-", "--where", "entry = '/first'")
+    figures = figures_in(done.stdout)
+    assert {visit["record"]["entry"] for visit in figures["recent"]} == {"/first"}
+    assert figures["statistics"]["total"]["bot_sessions"] == 2
+    assert "--ignore" in done.stderr
