@@ -48,10 +48,6 @@ def replace_addresses(text: str, replacement: Callable[[Found], str]) -> str:
     return _DASHED.sub(lambda match: replace(match, (match[1] or match[2]) + "0"), text)
 
 
-def mask_addresses(text: str) -> str:
-    return replace_addresses(text, lambda found: found.masked)
-
-
 def _masked_ipv6(candidate: str) -> str | None:
     """None for a time, a MAC address or `a::b`, and for `::ffff:192.0.2.7`, which is masked as IPv4."""
     groups = _COLONS.split(candidate)

@@ -18,12 +18,10 @@ def schema_flags(command: str, *, logs: bool = True) -> Callable[[F], F]:
             if spec.secret or not (command in spec.commands or (command == "check" and spec.commands)):
                 continue
             spellings = [spelling for spelling in (spec.short, flag(name)) if spelling]
-            kind: dict[str, Any] = {"is_flag": True, "default": None}
-            if spec.metavar:
-                is_path = spec.metavar in ("FILE", "DIR", "DEST")
-                kind = {"metavar": spec.metavar, "multiple": spec.repeatable}
-                kind["type"] = click.Path(readable=False) if is_path else str
-            click.option(*spellings, name, help=spec.help, **kind)(function)
+            kind = click.Path(readable=False) if spec.metavar in ("FILE", "DIR", "DEST") else click.STRING
+            click.option(
+                *spellings, name, help=spec.help, metavar=spec.metavar, multiple=spec.repeatable, type=kind
+            )(function)
         config_help = "A TOML file. Flags override TAILSESS_* variables, which override the file."
         click.option("--config", metavar="FILE", type=click.Path(readable=False), help=config_help)(function)
         if logs:

@@ -21,7 +21,6 @@ class Spec(NamedTuple):
     parse: Callable[[Any], Any]
     """Takes a flag's text or a TOML value. Raises ValueError with a phrase that says what is expected."""
     metavar: str
-    """Empty for a switch."""
     help: str
     commands: frozenset[str]
     short: str
@@ -70,10 +69,6 @@ def names(value: Any) -> tuple[str, ...]:
     if isinstance(value, str):
         value = [name.strip() for name in value.split(",") if name.strip()]
     return tuple(dict.fromkeys(texts(value)))
-
-
-def switch(value: Any) -> bool:
-    return choice("true", "false", "yes", "no", "on", "off", "1", "0")(value) in ("true", "yes", "on", "1")
 
 
 def choice(*allowed: str) -> Callable[[Any], str]:

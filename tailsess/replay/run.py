@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from tailsess import log
-from tailsess.config.settings import Settings
 from tailsess.errors import TailsessError
-from tailsess.replay.inputs import Block, LogFile, find_logs
+from tailsess.replay.inputs import Block, LogFile
 from tailsess.replay.parsers import Guess, ParserPool
 from tailsess.sessions.chunk import Chunk, Progress
 from tailsess.sessions.pipeline import Pipeline
@@ -25,13 +24,6 @@ READ_AHEAD = 16 << 20
 PARALLEL_FROM = 4 << 20
 MOST_DEFAULT_JOBS = 4
 """One process makes the sessions, and more than three cannot keep it any busier."""
-
-
-def replay(settings: Settings, pipeline: Pipeline) -> Iterator[bytes]:
-    """JSON lines, in blocks. A damaged or unreadable log raises once the others' sessions are out."""
-    run = Replay(find_logs(settings.logs), pipeline, settings.jobs)
-    yield from run.records()
-    run.raise_faults()
 
 
 class Replay:
@@ -50,6 +42,7 @@ class Replay:
         """For each file that is past its first block and not finished."""
 
     def records(self) -> Iterator[bytes]:
+        """JSON lines, in blocks. A damaged or unreadable log stops nothing: see `raise_faults`."""
         pipeline = self.pipeline
         try:
             unfinished = {file.path: file for file in self.files if self._begin(file)}

@@ -17,8 +17,9 @@ from tailsess.rules.outline import END, REQUEST, Entry, Outline, make_outline
 from tailsess.rules.parser import parse_file
 from tailsess.rules.program import Program, Selector, Stages
 from tailsess.rules.syntax import Problems, Tree
+from tailsess.sessions import records
 
-REQUEST_RECORD_FIELDS = frozenset(("type", "id", "session", "visitor", "time", "profile"))
+REQUEST_RECORD_FIELDS = records.REQUEST_RECORD_FIELDS | {"profile"}
 _WRITERS = ("UpdateState", "UpdateMetadata", "DecorateEvent")
 
 

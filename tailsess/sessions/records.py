@@ -15,7 +15,7 @@ from tailsess.sessions.session import Session
 from tailsess.sessions.spelling import TimeWriter, write_count, write_hex, write_seconds
 
 _ID_BYTES: Final = 12
-_REQUEST_RECORD_FIELDS: Final = frozenset(("type", "id", "session", "visitor", "time"))
+REQUEST_RECORD_FIELDS: Final = frozenset(("type", "id", "session", "visitor", "time"))
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
@@ -135,7 +135,7 @@ class Recorder:
         self._times.write(out, request.time())
         fields: dict[str, Any] = {}
         for name, value in request.fields().items():
-            if name in _REQUEST_RECORD_FIELDS:
+            if name in REQUEST_RECORD_FIELDS:
                 fields["log_" + name] = value
             elif not name.startswith("\0"):
                 fields[name] = value

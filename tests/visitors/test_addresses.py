@@ -5,7 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tailsess.analytics.addresses import mask_addresses
+from tailsess.analytics.addresses import replace_addresses
+
+
+def mask_addresses(text):
+    return replace_addresses(text, lambda found: found.masked)
 
 
 @pytest.mark.parametrize(
