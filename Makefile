@@ -27,9 +27,9 @@ demo: $(VENV)/installed
 test: $(VENV)/installed
 	$(VENV)/bin/pytest --quiet -n auto
 
-# From a copy of the checkout without the package, so that only the wheel can be imported.
+# From a copy of the checkout whose package is empty, so that only the wheel can be imported.
 define against_the_wheel
-	rm -rf build/checkout && mkdir -p build/checkout
+	rm -rf build/checkout && mkdir -p build/checkout/tailsess
 	cp -r $(filter-out tailsess build dist %.egg-info,$(wildcard *)) .dockerignore build/checkout
 	cd build/checkout && $(abspath $(COMPILED))/bin/$(1)
 endef

@@ -49,15 +49,17 @@ class Status(Struct, frozen=True, kw_only=True):
 
 def counted(pipeline: "Pipeline") -> Status:
     """The part of a status that the pipeline knows."""
+    from tailsess.sessions import census
+
     counts, engine = pipeline.counts, pipeline.engine
     return Status(
-        log_time=engine.log_time(),
+        log_time=census.log_time(engine),
         lines=counts.lines,
         requests=counts.requests,
         skipped=dict(counts.skipped),
         passed_over=dict(counts.passed_over),
         late=counts.late,
-        open_sessions=engine.open_count,
+        open_sessions=engine.table.visits,
         closed=dict(counts.closed),
-        next_close=min(map(engine.closes_at, engine.soonest(5)), default=None),
+        next_close=min((census.closes_at(engine, one) for one in census.soonest(engine, 5)), default=None),
     )

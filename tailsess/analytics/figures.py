@@ -15,6 +15,7 @@ from tailsess.analytics.sweep import EFFORT, Sweep
 from tailsess.config.option import SECOND
 from tailsess.config.settings import Settings
 from tailsess.formats.parser import fixed_fields
+from tailsess.sessions import census
 from tailsess.sessions.engine import Engine
 from tailsess.sessions.extension import Extension
 from tailsess.sessions.pipeline import Pipeline
@@ -66,7 +67,7 @@ class Figures:
 
     def present(self, pipeline: Pipeline, now: int) -> int:
         """Log time; once the input has ended, the last hour with requests; with no log, the clock."""
-        time = pipeline.engine.log_time()
+        time = census.log_time(pipeline.engine)
         if time is not None and 0 <= time < END_OF_TIME:
             return time
         # A stray date in the future is not where the log ends.
@@ -93,7 +94,7 @@ class Figures:
         if len(self._sweeps) > _SWEEPS:
             del self._sweeps[next(iter(self._sweeps))]
         sessions = sweep.advance(engine, EFFORT)
-        bots, people = engine.open_bots, engine.open_count - engine.open_bots
+        bots, people = engine.table.bots, engine.table.visits - engine.table.bots
         everyone = {"all": people + bots, "people": people, "bots": bots}[query.who]
         return Online(
             people=people,
@@ -135,5 +136,5 @@ def _open_visit(engine: Engine, session: Session, now: int) -> Visit:
     if path := click_path(session):
         record["click_path"] = path
     return _visit(
-        record, max(0, engine.closes_at(session) - now) / SECOND, engine.timeout_of(session) / SECOND
+        record, max(0, census.closes_at(engine, session) - now) / SECOND, engine.timeout_of(session) / SECOND
     )

@@ -82,7 +82,7 @@ class Anonymizer(Extension):
                 texts.add(request.path(), time),
                 texts.add(without_query(request.referrer()), time),
                 agents.add(request.agent(), time),
-                line >> 2,
+                line >> 3,
             )
             if batch.fields:
                 fields.append(self._hide_fields(request.fields(), time))

@@ -8,6 +8,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from tailsess.analytics.overview import Query
+from tailsess.sessions import census
 from tailsess.sessions.engine import Engine
 from tailsess.sessions.session import NEVER, Session
 
@@ -59,7 +60,7 @@ class Sweep:
             self.matching = self._seen
         if self._slots:
             # The ends change fastest, so they do not wait for their turn.
-            for session in engine.soonest(self._limit) + engine.newest(self._limit):
+            for session in census.soonest(engine, self._limit) + census.newest(engine, self._limit):
                 if self._matches(engine, session):
                     self._best[session.order] = session
         self._prune(engine)
@@ -104,7 +105,7 @@ class Sweep:
         if self._sort == "newest":
             return session.last
         if self._sort == "closing":
-            return -engine.time_left(session)
+            return -census.time_left(engine, session)
         return session.pages if self._sort == "pages" else session.last - session.first
 
     def _matches(self, engine: Engine, session: Session) -> bool:

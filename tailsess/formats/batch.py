@@ -150,7 +150,7 @@ class Request:
         if self.flags() & DIGESTED:
             return self._word(_LINE)
         whole: int = xxh3_64_intdigest(self._text(_LINE))
-        return whole >> 2
+        return whole >> 3
 
     def rewrite(self, rows: BytesWriter, time: i64, key_index: i64, more_flags: i64) -> None:
         """Write this row with another time and key, for a batch that shares this one's data."""

@@ -2,7 +2,6 @@
 
 # Compiled by mypyc.
 
-from itertools import islice
 from typing import Any, Final, final
 
 from mypy_extensions import i32, i64
@@ -51,54 +50,7 @@ class Engine:
             for session in self.table.main_sessions():
                 self._reschedule_if_sooner(session)
 
-    # What views and extensions ask
-
-    @property
-    def open_count(self) -> int:
-        """Without sub-sessions."""
-        return self.table.visits
-
-    @property
-    def open_bots(self) -> int:
-        return self.table.bots
-
-    def sessions(self) -> list[Session]:
-        return [session for session in self.table.main_sessions() if session.requests]
-
-    def newest(self, count: int) -> list[Session]:
-        """About the `count` sessions that opened last."""
-        latest = islice(reversed(self.table.newest.values()), count)
-        return [session for session in latest if session.requests]
-
-    def soonest(self, count: int) -> list[Session]:
-        """About the `count` sessions that close next, found without looking at them all."""
-        found: dict[int, Session] = {}
-        for timeline in self.time.all():
-            effort = 20 * count
-            for time in sorted(timeline.wheel.slots):
-                for session in timeline.wheel.slots[time][:effort]:
-                    effort -= 1
-                    if not session.closed and session.requests and session.parent() is None:
-                        found[session.order] = session
-                if effort <= 0:
-                    break
-        return sorted(found.values(), key=lambda session: self.time_left(session))[:count]
-
-    def log_time(self) -> int | None:
-        timeline = self.time.main if self.time.started() or not self.time.sides else self.time.sides[-1]
-        return None if timeline.now == -NEVER else timeline.now
-
-    def deadline(self, session: Session) -> i64:
-        return self.terms.deadline(session)
-
-    def time_left(self, session: Session) -> i64:
-        """How far its timeline has to move for the session to close."""
-        return self.terms.deadline(session) - self.time.numbered(session.timeline).now
-
-    def closes_at(self, session: Session) -> i64:
-        """The wall time at which the session closes if no more lines come."""
-        timeline = self.time.numbered(session.timeline)
-        return timeline.read_at + self.terms.deadline(session) - timeline.newest + timeline.resolution
+    # What extensions ask
 
     def session_id(self, session: Session) -> str:
         return self.recorder.id_of(session).hex()

@@ -1,25 +1,28 @@
 """Open sessions as a journal: each entry holds the sessions that changed, so a commit costs what changed.
 
-The layouts here are part of the state format. An entry is MessagePack: the orders of the sessions that
-closed, the orders of those that changed, and the latter's records.
+The layout is part of the state format. An entry is a run of records, each a session's order and a kind.
+Unless it says that the session closed, a 32-bit length follows, then its progress, and perhaps its origin.
 """
 
 # Compiled by mypyc.
 
 from collections.abc import Iterable
-from typing import Any, Final
+from typing import Final
 
-from msgspec import Raw
-from msgspec.msgpack import Decoder, decode, encode
-from mypy_extensions import i64
+from librt.strings import BytesWriter, read_u32_le, write_u32_le
+from mypy_extensions import i64, u8
 
-from tailsess.formats.batch import Batch, Request, extract
-from tailsess.sessions.bots import bot_named
 from tailsess.sessions.engine import Engine
-from tailsess.sessions.session import Held, Rare, Session, in_order, shared
+from tailsess.sessions.packing import Cursor, put_number, put_origin, put_progress, read_origin, read_progress
+from tailsess.sessions.session import Session, in_order
 
-_ENTRY: Final = Decoder(tuple[list[int], list[int], list[Raw]])
-_SLACK_RECORDS: Final = 10_000
+_CLOSED: Final = 0
+_PROGRESS: Final = 1
+_WHOLE: Final = 2
+
+_WHOLE_WEIGHT: Final = 4
+"""About how many other records take the room of a whole one."""
+_SLACK_WEIGHT: Final = 40_000
 _LEAST_SWEEP_STEP: Final = 500
 
 
@@ -33,9 +36,9 @@ class Journal:
         self.engine = engine
         self.next_number: i64 = 0
         self.keep_from: i64 = 0
-        self._records: i64 = 0
-        """How many the kept entries hold."""
-        self._records_before_sweep: i64 = 0
+        self._weight: i64 = 0
+        """Of the records in the kept entries."""
+        self._weight_before_sweep: i64 = 0
         self._sweep_from: i64 = -1
         self._unswept: list[list[Session]] = []
         self._swept_in_slot: i64 = 0
@@ -46,28 +49,42 @@ class Journal:
         changed = self.engine.changed
         if not changed:
             return b""
-        self._sweep(max(_LEAST_SWEEP_STEP, len(changed)))
+        self._sweep(max(_LEAST_SWEEP_STEP, len(changed) // 2))
         self.engine.changed = []
-        closed: list[int] = []
-        orders: list[int] = []
-        records: list[object] = []
+        out = BytesWriter()
         for session in changed:
             session.changed = False
-            if not session.closed:
-                session.saved = True
-                orders.append(session.order)
-                records.append(_pack(session))
-            elif session.saved:
-                closed.append(session.order)
-        self._records += len(closed) + len(orders) + 1
+            if session.saved or not session.closed:
+                self._put(out, session)
         self.next_number += 1
-        return encode([closed, orders, records])
+        return out.getvalue()
+
+    def _put(self, out: BytesWriter, session: Session) -> None:
+        kind: i64 = _CLOSED if session.closed else _PROGRESS if session.origin_saved else _WHOLE
+        self._weight += _WHOLE_WEIGHT if kind == _WHOLE else 1
+        put_number(out, session.order << 2 | kind)
+        if kind == _CLOSED:
+            return
+        write_u32_le(out, 0)
+        start: i64 = len(out)
+        put_progress(out, session)
+        if kind == _WHOLE:
+            put_origin(out, session)
+        session.saved = session.origin_saved = True
+        size = len(out) - start
+        for place in range(4):
+            out[start - 4 + place] = u8(size >> 8 * place & 0xFF)
+
+    def save_again(self, session: Session) -> None:
+        """Put the whole session in the next entry."""
+        session.origin_saved = False
+        self.engine.touch(session)
 
     def _sweep(self, step: i64) -> None:
         if self._sweep_from < 0:
-            if self._records <= 2 * self.engine.table.size + _SLACK_RECORDS:
+            if self._weight <= 2 * _WHOLE_WEIGHT * self.engine.table.size + _SLACK_WEIGHT:
                 return
-            self._sweep_from, self._records_before_sweep = self.next_number, self._records
+            self._sweep_from, self._weight_before_sweep = self.next_number, self._weight
             # A slot keeps its sessions after it leaves the wheel, so this misses none and copies none.
             for timeline in self.engine.time.all():
                 self._unswept.extend(timeline.wheel.slots.values())
@@ -78,87 +95,53 @@ class Journal:
                 self._swept_in_slot = 0
                 continue
             if not slot[self._swept_in_slot].closed:
-                self.engine.touch(slot[self._swept_in_slot])
+                self.save_again(slot[self._swept_in_slot])
                 step -= 1
             self._swept_in_slot += 1
         if not self._unswept:
             self.keep_from, self._sweep_from = self._sweep_from, -1
-            self._records -= self._records_before_sweep
+            self._weight -= self._weight_before_sweep
 
     def read(self, newest_first: Iterable[tuple[int, bytes]]) -> None:
         """Reopen the sessions. The engine's timelines must have been restored."""
-        seen: set[int] = set()
-        sessions: list[Session] = []
+        found: dict[int, Session | None] = {}
         children: list[tuple[Session, int]] = []
         for number, entry in newest_first:
             self.next_number = max(self.next_number, number + 1)
             self.keep_from = number
-            closed, orders, records = _ENTRY.decode(entry)
-            self._records += len(closed) + len(orders) + 1
-            seen.update(closed)
-            for index, order in enumerate(orders):
-                if order not in seen:
-                    seen.add(order)
-                    sessions.append(_unpack(order, decode(records[index]), children))
-        seen.clear()
-        if children:
-            by_order: dict[int, Session] = {session.order: session for session in sessions}
-            for child, parent_order in children:
-                child.more().parent = by_order[parent_order]
+            self._read_entry(Cursor(entry), found, children)
+        for child, parent_order in children:
+            child.more().parent = found[parent_order]
+        sessions = [session for session in found.values() if session is not None]
+        found.clear()
         for session in in_order(sessions):
             self.engine.table.add(session, session.requests > 0)
             self.engine.schedule(session, self.engine.time.numbered(session.timeline))
 
+    def _read_entry(
+        self, cursor: Cursor, found: dict[int, Session | None], children: list[tuple[Session, int]]
+    ) -> None:
+        while cursor.at < len(cursor.data):
+            head = cursor.number()
+            order, kind = head >> 2, head & 3
+            self._weight += _WHOLE_WEIGHT if kind == _WHOLE else 1
+            if kind == _CLOSED:
+                found[order] = None
+                continue
+            end = cursor.at + 4 + i64(read_u32_le(cursor.data, cursor.at))
+            cursor.at += 4
+            if order not in found:
+                session = found[order] = Session(b"", order, 0)
+                session.saved = True
+                if parent_order := read_progress(cursor, session):
+                    children.append((session, parent_order))
+                self._complete(session, cursor, kind)
+            elif kind == _WHOLE and (newer := found[order]) is not None and not newer.origin_saved:
+                read_progress(cursor, Session(b"", order, 0))  # Out of date.
+                self._complete(newer, cursor, kind)
+            cursor.at = end
 
-def pack_requests(requests: list[Request]) -> list[object]:
-    batch = extract(requests)
-    return [batch.data, batch.rows, batch.keys, batch.fields]
-
-
-def unpack_requests(packed: list[Any]) -> Batch:
-    return Batch(packed[0], packed[1], packed[2], packed[3])
-
-
-def _pack(s: Session) -> list[object]:
-    bot, rare = s.bot, s.rare
-    return [
-        s.key, s.opening, s.first, s.last - s.first, s.requests, s.pages, s.size, s.errors, s.flags,
-        s.entry, s.entry_time - s.first, s.exit, s.exit_time - s.first, s.referrer, s.timeline, s.lane,
-        None if bot is None else [bot.name, bot.kind],
-        None if rare is None else _pack_rare(s, rare),
-    ]  # fmt: skip
-
-
-def _pack_rare(session: Session, rare: Rare) -> list[object]:
-    held, parent = session.held(), rare.parent
-    return [
-        rare.timeout,
-        rare.notes,
-        None if parent is None else parent.order,
-        [one.order for one in held],
-        pack_requests([one.request for one in held]) if held else None,
-    ]
-
-
-def _unpack(order: i64, record: list[Any], children: list[tuple[Session, int]]) -> Session:
-    first: i64 = record[2]
-    s = Session(record[0], order, first)
-    s.saved = True
-    s.opening, s.last, s.requests, s.pages = record[1], first + i64(record[3]), record[4], record[5]
-    s.size, s.errors, s.flags = record[6], record[7], record[8]
-    s.entry, s.entry_time = shared(record[9]), first + i64(record[10])
-    s.exit, s.exit_time = shared(record[11]), first + i64(record[12])
-    s.referrer, s.timeline, s.lane = shared(record[13]), record[14], record[15]
-    if record[16] is not None:
-        s.bot = bot_named(record[16][0], record[16][1])
-    if record[17] is not None:
-        timeout, notes, parent_order, held_orders, held = record[17]
-        s.more().timeout = timeout
-        s.more().notes = notes
-        if parent_order is not None:
-            children.append((s, parent_order))
-        if held is not None:
-            batch = unpack_requests(held)
-            for index, held_order in enumerate(held_orders):
-                s.hold(Held(Request(batch, index), held_order))
-    return s
+    def _complete(self, session: Session, cursor: Cursor, kind: i64) -> None:
+        if kind == _WHOLE:
+            read_origin(cursor, session)
+            session.origin_saved = True

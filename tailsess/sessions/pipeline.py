@@ -202,7 +202,7 @@ class Pipeline:
         self.engine.reconfigure(Terms(parts.options), recorder, parts.extensions)
 
     def _close_under_old_key(self) -> None:
-        self.intake.notices.append(Notice("warning", KEY_CHANGED, {"sessions": self.engine.open_count}))
+        self.intake.notices.append(Notice("warning", KEY_CHANGED, {"sessions": self.engine.table.visits}))
         self.finish(SHUTDOWN)
 
     def shift_wall(self, delta: int) -> None:
@@ -213,6 +213,14 @@ class Pipeline:
             stream.lane.shift_wall(delta)
             self._unsaved.add(name)
         self._saved_clock = b""
+
+    def snapshot(self) -> Changes:
+        """Like `changes`, but its one journal entry holds every open session."""
+        if self._journal is not None:
+            for session in self.engine.table.main_sessions():
+                for one in session, *(session.children() or {}).values():
+                    self._journal.save_again(one)
+        return self.changes()
 
     def changes(self) -> Changes:
         """What has changed since the last call. Restoring all of it gives this pipeline back."""

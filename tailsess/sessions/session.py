@@ -4,7 +4,7 @@
 
 from typing import Any, Final, final
 
-from mypy_extensions import i32, i64, mypyc_attr
+from mypy_extensions import i32, i64, mypyc_attr, u8
 
 from tailsess.formats.batch import PAGE, Request, without_query
 from tailsess.sessions.bots import Bot, suspicion
@@ -95,19 +95,22 @@ class Session:
         self.timeline: i32 = 0
         self.lane: i32 = 0
         """The lane that last fed it."""
-        self.flags: i32 = 0
+        self.flags: u8 = 0
         """Every flag that any of its requests had."""
         self.is_newest = False
         """Whether it is the one that the table gives for its key."""
         self.closed = False
         self.changed = False
         self.saved = False
+        self.origin_saved = False
+        """Whether the journal has its present entry page and referrer."""
 
     def count(self, request: Request) -> None:
         time = request.time()
         if time < self.first or self.requests == 0:
             self.first = time
             self.referrer = shared(without_query(request.referrer()))
+            self.origin_saved = False
         if time > self.last:
             self.last = time
         self.requests += 1
@@ -116,7 +119,7 @@ class Session:
         if request.status() >= 400:
             self.errors += 1
         flags = request.flags()
-        self.flags |= i32(flags)
+        self.flags |= u8(flags & 0xFF)
         if flags & PAGE:
             self._count_page(request, time)
 
@@ -125,12 +128,14 @@ class Session:
         if self.pages == 1:
             self.entry = self.exit = shared(request.path())
             self.entry_time = self.exit_time = time
+            self.origin_saved = False
         elif time >= self.exit_time:
             self.exit = request.path()
             self.exit_time = time
         elif time < self.entry_time:
             self.entry = request.path()
             self.entry_time = time
+            self.origin_saved = False
 
     def suspect(self) -> str | None:
         """Why it looks like a crawler, though its agent names none."""

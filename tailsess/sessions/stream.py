@@ -7,8 +7,8 @@ from msgspec.msgpack import decode, encode
 
 from tailsess.formats.parser import Parser
 from tailsess.formats.plan import Plan, Skip
-from tailsess.sessions.journal import pack_requests, unpack_requests
 from tailsess.sessions.lane import Lane
+from tailsess.sessions.packing import pack_requests, unpack_requests
 
 
 @dataclass

@@ -8,7 +8,7 @@ from msgspec import Struct, msgpack
 from tailsess.errors import UsageError
 from tailsess.formats.batch import Batch, Request, extract
 from tailsess.sessions.chunk import Chunk, Progress
-from tailsess.sessions.journal import pack_requests, unpack_requests
+from tailsess.sessions.packing import pack_requests, unpack_requests
 from tailsess.sessions.pipeline import Pipeline
 from tailsess.sessions.session import END_OF_INPUT, TIMEOUT
 from tailsess.spark.clock import Clock, start_clock
@@ -135,11 +135,7 @@ def _load(state: bytes, recipe: Recipe) -> _Saved:
 
 def _snapshot(pipeline: Pipeline, saved: _Saved) -> None:
     """Spark stores a shard's state whole, so one journal entry holds every open session."""
-    engine = pipeline.engine
-    for session in engine.table.main_sessions():
-        for one in session, *(session.children() or {}).values():
-            engine.touch(one)
-    changes = pipeline.changes()
+    changes = pipeline.snapshot()
     saved.sessions = changes.journal
     for space, changed in changes.values.items():
         merged = {**saved.values.get(space, {}), **changed}

@@ -26,7 +26,7 @@ def busy():
 
 def open_records(rig):
     engine = rig.pipeline.engine
-    return [engine.recorder.describe(session) for session in engine.sessions()]
+    return [engine.recorder.describe(session) for session in engine.table.main_sessions()]
 
 
 @pytest.mark.parametrize("sort", SCORES)
@@ -66,7 +66,7 @@ def test_a_sweep_covers_everyone_a_slice_at_a_time(busy):
     expected = at_once.advance(engine, 10**6)
     while not sliced.complete:
         found, calls = sliced.advance(engine, 50), calls + 1
-    assert calls > engine.open_count // 50
+    assert calls > engine.table.visits // 50
     assert (found, sliced.matching) == (expected, at_once.matching)
 
 

@@ -21,12 +21,12 @@ def test_a_commit_costs_what_changed():
 def test_the_journal_stays_bounded_and_keeps_sessions_that_never_change():
     driver = Driver(live=True)
     driver.feed(crowd(0, 3000))
-    for second in range(100):
+    for second in range(300):
         driver.feed(crowd(second, 300))
         driver.commit()
-    assert len(driver.journal) < 60
+    assert len(driver.journal) < 200
     driver.restart()
-    assert sorted(record["requests"] for record in driver.finish()) == [1] * 2700 + [101] * 300
+    assert sorted(record["requests"] for record in driver.finish()) == [1] * 2700 + [301] * 300
 
 
 def test_a_closed_session_is_forgotten():

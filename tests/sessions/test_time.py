@@ -89,7 +89,7 @@ def test_sessions_keep_closing_after_time_steps_back():
     driver = Driver()
     driver.feed([hit(100 * HOUR, 0), hit(100 * HOUR, 0)])
     driver.feed([hit(minute * 60, minute % 250) for minute in range(1000)])
-    assert driver.pipeline.engine.open_count < 40
+    assert driver.pipeline.engine.table.visits < 40
 
 
 def test_a_log_sorted_newest_first_gives_whole_sessions():
