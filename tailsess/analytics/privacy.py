@@ -45,6 +45,12 @@ class KeyedLabeller(Labeller):
         day = session.first // DAY if self._stand_ins.hashing else 0
         return self._stand_ins.digest(b"visitor", b"%d " % day + session.key)
 
+    def seal(self, text: bytes) -> bytes:
+        return self._stand_ins.seal(text)
+
+    def unseal(self, sealed: bytes) -> bytes:
+        return self._stand_ins.unseal(sealed)
+
 
 class Anonymizer(Extension):
     def __init__(self, settings: Settings, secret: bytes | None) -> None:

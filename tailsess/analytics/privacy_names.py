@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from hashlib import blake2b
+from hashlib import blake2b, shake_256
 from ipaddress import ip_address
 from typing import Any
 
@@ -15,6 +15,7 @@ _LASTING = re.compile(_LASTING_MARK + "[0-9a-f]{24}")
 _FROZEN_VERSION = re.compile(r"\d+\.0\.0\.0")
 _BEFORE_VERSION = re.compile(r"(?:[A-Za-z]/|rv:)\Z")
 _LONGEST_CACHED = 400
+_DIGEST_SIZE = 12
 
 
 @lru_cache(maxsize=1024)
@@ -37,7 +38,22 @@ class StandIns:
         self.hide_client = lru_cache(maxsize=16384)(self._hide_client)
 
     def digest(self, purpose: bytes, data: bytes) -> bytes:
-        return blake2b(data, digest_size=12, key=self._key, person=purpose).digest()
+        return blake2b(data, digest_size=_DIGEST_SIZE, key=self._key, person=purpose).digest()
+
+    def seal(self, text: bytes) -> bytes:
+        """Encrypts under the secret. The text's own digest is both the nonce and the check."""
+        tag = self.digest(b"seal", text)
+        return tag + self._enciphered(tag, text)
+
+    def unseal(self, sealed: bytes) -> bytes:
+        """Empty if it was sealed under another secret."""
+        tag = sealed[:_DIGEST_SIZE]
+        text = self._enciphered(tag, sealed[_DIGEST_SIZE:])
+        return text if self.digest(b"seal", text) == tag else b""
+
+    def _enciphered(self, nonce: bytes, data: bytes) -> bytes:
+        pad = shake_256(self._key + nonce).digest(len(data))
+        return (int.from_bytes(data) ^ int.from_bytes(pad)).to_bytes(len(data))
 
     def hide(self, text: str, is_agent: bool = False) -> str:
         return (self._cached_hide if len(text) <= _LONGEST_CACHED else self._hide)(text, is_agent)

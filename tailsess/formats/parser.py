@@ -6,7 +6,7 @@ that one line leaves for the next is in `save`, so how the input is cut into chu
 
 # Compiled by mypyc.
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Final, final
 
 from msgspec import msgpack
@@ -238,7 +238,8 @@ class Parser:
         else:
             self._search(record, place != _OPEN_ROW, False)
 
-    def save(self) -> bytes:
+    def save(self, seal: Callable[[bytes], bytes] = bytes) -> bytes:
+        """`seal` is applied to the only raw text in it: the parts of unfinished records."""
         current, calendar = self._current, self._catalog.calendar
         return msgpack.encode(
             [
@@ -248,11 +249,14 @@ class Parser:
                 self._header,
                 calendar.date_order,
                 calendar.repeated,
-                [(place, pieces.text, pieces.lines) for place, pieces in sorted(self._held.items())],
+                [
+                    (place, seal(bytes(pieces.text)), pieces.lines)
+                    for place, pieces in sorted(self._held.items())
+                ],
             ]
         )
 
-    def restore(self, state: bytes) -> None:
+    def restore(self, state: bytes, unseal: Callable[[bytes], bytes] = bytes) -> None:
         """The state may have been saved under other options. What they no longer allow is dropped."""
         if state == self.save():
             return
@@ -267,7 +271,7 @@ class Parser:
         if current in catalog.candidates:
             self._current = catalog.named(current)
         self.format_name = None if self._current is None else name
-        self._held = {place: Pieces(text, lines) for place, text, lines in held}
+        self._held = {place: Pieces(unseal(text), lines) for place, text, lines in held}
 
 
 def _after_padding(data: bytes, start: i64, end: i64) -> i64:

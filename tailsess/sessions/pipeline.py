@@ -232,7 +232,7 @@ class Pipeline:
         for name in self._unsaved | self._unmerged:
             stream = self._streams.get(name)
             if stream is None or stream.lane.changed:
-                streams[name] = None if stream is None else stream.save()
+                streams[name] = None if stream is None else stream.save(self.parts.labeller)
         self._unsaved.clear()
         if streams:
             values["streams"] = streams
@@ -265,7 +265,8 @@ class Pipeline:
         self._journal.read(journal_newest_first)
         plan = self.parts.plan
         for name, saved in values.get("streams", {}).items():
-            lane = self._adopt(name, Stream.restore(plan, saved, saved_format == plan.options.format)).lane
+            stream = Stream.restore(plan, saved, saved_format == plan.options.format, self.parts.labeller)
+            lane = self._adopt(name, stream).lane
             self._merger.active[lane.number] = lane
             self._unmerged.add(name)
         if keying != self.parts.keying:

@@ -32,6 +32,13 @@ class Labeller:
         key = session.key
         return key[: key.find(b"\0")] if 0 in key else key
 
+    def seal(self, text: bytes) -> bytes:
+        """How raw text of a log is kept in the state."""
+        return text
+
+    def unseal(self, sealed: bytes) -> bytes:
+        return sealed
+
 
 @final
 class Recorder:

@@ -9,6 +9,7 @@ from tailsess.formats.parser import Parser
 from tailsess.formats.plan import Plan, Skip
 from tailsess.sessions.lane import Lane
 from tailsess.sessions.packing import pack_requests, unpack_requests
+from tailsess.sessions.records import Labeller
 
 
 @dataclass
@@ -42,17 +43,17 @@ class Stream:
             parser.restore(self.parser.save())
         self.parser = parser
 
-    def save(self) -> bytes:
+    def save(self, labeller: Labeller) -> bytes:
         """The layout is part of the state format."""
         lane = self.lane
         lane.changed = False
         queued = [(read_at, pack_requests(requests)) for read_at, requests in lane.waiting()]
         times = (lane.first, lane.previous, lane.newest, lane.newest_read_at, lane.late_run, lane.late_since)
-        reading = (self.lines, self.has_requests, self.parser.save())
+        reading = (self.lines, self.has_requests, self.parser.save(labeller.seal))
         return encode((lane.number, lane.label, lane.finished, times, queued, reading))
 
     @classmethod
-    def restore(cls, plan: Plan, saved: bytes, same_format: bool) -> "Stream":
+    def restore(cls, plan: Plan, saved: bytes, same_format: bool, labeller: Labeller) -> "Stream":
         number, label, finished, times, queued, reading = decode(saved)
         lane = Lane(number, label)
         lane.finished = finished
@@ -62,5 +63,5 @@ class Stream:
         stream = cls(plan, lane)
         stream.lines, stream.has_requests, parser_state = reading
         if same_format:
-            stream.parser.restore(parser_state)
+            stream.parser.restore(parser_state, labeller.unseal)
         return stream

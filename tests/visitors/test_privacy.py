@@ -5,6 +5,9 @@ from urllib.parse import quote
 
 import pytest
 
+from tailsess.assemble import build_pipeline
+from tailsess.config.load import load_settings
+from tailsess.sessions.chunk import Chunk, Progress
 from tests.visitors.tools import FIREFOX, TAILSESS, line, records, replayed, run, traffic
 
 SECRET = "sixteen characters"
@@ -136,3 +139,23 @@ def test_ids_depend_on_the_secret(mode):
 def test_version_numbers_are_not_hashed():
     agent = "Mozilla/5.0 Chrome/120.0.0.0 YaBrowser/24.1.1.114"
     assert hidden([line(V4, agent=agent)], "hash")[0]["agent"] == agent.replace(".114", ".0")
+
+
+@pytest.mark.parametrize("second_secret", [SECRET, SECRET + "!"])
+def test_an_unfinished_record_waits_sealed_in_the_state(second_secret):
+    def pipeline(secret):
+        return build_pipeline(load_settings({"anonymize": "mask", "anonymize_secret": secret}), durable=True)
+
+    start, rest = line(V4, url="/long-path").split("-path")
+    before, after = pipeline(SECRET), pipeline(second_secret)
+    before.feed(Chunk("log", "log", f"2026-05-28T12:00:00Z stdout P {start}\n".encode(), Progress.AT_END), 0)
+    saved = before.changes().values
+    assert not TELLTALES.search(saved["streams"]["log"])
+
+    after.restore(saved, [])
+    after.feed(
+        Chunk("log", "log", f"2026-05-28T12:00:00Z stdout F -path{rest}".encode(), Progress.FINISHED), 0
+    )
+    after.finish("end_of_input")
+    found = [(one["ip"], one["entry"]) for one in records(after.take_records())]
+    assert found == ([("198.51.100.0", "/long-path")] if second_secret == SECRET else [])
