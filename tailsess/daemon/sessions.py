@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from tailsess.assemble import build_pipeline, reconfigure
 from tailsess.config.settings import Settings
+from tailsess.daemon.rereading import rewind_unread_logs
 from tailsess.errors import UsageError
 from tailsess.sessions.extension import Extension
 from tailsess.sinks.sink import Sink
@@ -34,6 +35,7 @@ class SessionJob:
                 f"The state in {store.folder} was kept with --anonymize {kept}, and cannot go on with"
                 f" {settings.anonymize}: delete it or name another --state-dir, and add --from end."
             )
+        rewind_unread_logs(store, settings)
 
     def make_sources(self, settings: Settings) -> list[Source]:
         return make_sources(settings)

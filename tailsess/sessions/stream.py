@@ -65,3 +65,9 @@ class Stream:
         if same_format:
             stream.parser.restore(parser_state, labeller.unseal)
         return stream
+
+
+def gave_no_request(saved: bytes) -> bool:
+    """Whether a saved stream has had lines, and not one request among them."""
+    lines, has_requests, _ = decode(saved)[-1]
+    return bool(lines) and not has_requests

@@ -33,8 +33,12 @@ class Store:
     def settle(self, name: str, proposal: bytes) -> bytes:
         """A value that is as old as the state: the first one ever proposed. Blocks, so it is for start-up."""
         if (value := self.values(SPACE).get(name)) is None:
-            self._database.write(Transaction(values={SPACE: {name: proposal}}))
+            self.amend({SPACE: {name: proposal}})
         return proposal if value is None else value
+
+    def amend(self, values: Values) -> None:
+        """In one transaction. Blocks, so it is for start-up."""
+        self._database.write(Transaction(values=values))
 
     def load(self) -> tuple[dict[str, dict[str, bytes]], Iterator[tuple[int, bytes]]]:
         """Every value but the archives, and the journal newest first. Blocks, so it is for start-up."""

@@ -113,6 +113,26 @@ def test_a_session_stays_whole_through_a_restart_and_a_second_daemon_is_refused(
     assert hidden.returncode == 2
 
 
+@pytest.mark.parametrize("first_start", ["start", "end"])
+def test_a_log_that_could_not_be_read_is_read_again_once_it_is_described(start, tmp_path, first_start):
+    odd, usual, output = tmp_path / "odd.csv", tmp_path / "access.log", tmp_path / "sessions.jsonl"
+    odd.write_text(f"ip,seen,url\n192.0.2.50,{NOON},/history\n")
+    process = start(odd, usual, "-o", output, "--from", first_start)
+    until(lambda: "no such log yet" in process.errors.read_text())  # So the first scan is over.
+    with odd.open("a") as file:
+        file.write(f"192.0.2.50,{NOON + 1},/new\n")
+    append(usual, Hit(NOON))
+    process.says("1 sessions open", "4 lines read" if first_start == "start" else "2 lines read")
+    process.stop()
+    append(usual, *much_later())
+    with odd.open("a") as file:
+        file.write(f"203.0.113.9,{NOON + 100_000},/\n" * 2)
+    process = start(odd, usual, "-o", output, "--field", "time=seen")
+    found = sorted((record["ip"], record["requests"]) for record in written(output, 2))
+    process.stop()
+    assert found == [(Hit(NOON).ip, 1), ("192.0.2.50", 2 if first_start == "start" else 1)]
+
+
 def test_a_reload_keeps_sessions_and_a_bad_one_changes_nothing(start, tmp_path):
     a, b, first, second, config = (tmp_path / name for name in ("a.log", "b.log", "1", "2", "config.toml"))
     append(a, Hit(NOON))

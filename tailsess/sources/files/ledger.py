@@ -79,6 +79,13 @@ class Ledger:
         self._by_first_mark.setdefault(position.head.first_mark, []).append(position)
 
 
+def rewound(name: str, saved: bytes) -> bytes:
+    """A saved position, back where its stream began, and as if the core had never heard of it."""
+    position = _decode(name, saved)
+    position.place, position.trail, position.active, position.rest = position.entered, [], False, None
+    return msgpack.encode(position)
+
+
 def _name(pattern: bytes) -> str:
     return _PATTERN + shown(pattern)
 

@@ -84,6 +84,8 @@ class Position(Struct, array_like=True, tag=1, eq=False):
     """It was rotated away before the first start, and nothing of it has been read."""
     rest: tuple[int, int, int] | None = None
     """Inode, size and modification time of a file known to hold nothing unread."""
+    entered: Place = Place()
+    """Where the stream that the core knows began."""
 
     @property
     def stream(self) -> str:

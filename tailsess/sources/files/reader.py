@@ -91,6 +91,8 @@ class Reader:
     def _head(self) -> bytes:
         """The core needs a header from before the position only if it does not know the stream."""
         known, self.position.active = self.position.active, True
+        if not known:
+            self.position.entered = self.position.place
         if known or not self.position.place.offset:
             return b""
         start = self.file.contents().start()[: self.position.place.offset]
