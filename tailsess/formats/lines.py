@@ -21,6 +21,8 @@ class LineCutter:
         if not end:
             self._hold(block)
             return b"", 0
+        if end == len(block) and not self.pending:
+            return block, 0
         first_end = block.find(b"\n")
         if self.pending + first_end > MAX_LINE:
             lines, too_long = block[first_end + 1 : end], 1

@@ -11,6 +11,9 @@ from tailsess.formats.lines import LineCutter
 from tailsess.sources.compressed import DAMAGE, decompressing
 
 
+_LOOK_PAST = 4096
+
+
 class Block(NamedTuple):
     data: bytes
     too_long: int
@@ -33,7 +36,11 @@ class LogFile:
 
     def read(self, size: int) -> Block:
         try:
-            data = (self._contents or self._open()).read1(size)  # type: ignore[attr-defined]
+            contents = self._contents or self._open()
+            if self.size and contents is self._raw:
+                data = contents.read(self._up_to_a_newline(size))
+            else:
+                data = contents.read1(size)  # type: ignore[attr-defined]
         except DAMAGE as error:
             # What came before is good, and other files may be too. The half line is not.
             why = getattr(error, "strerror", None) or error
@@ -45,6 +52,11 @@ class LogFile:
         if self.size and self._raw:
             self.position = self._raw.tell()
         return Block(*self._cutter.feed(data), False)
+
+    def _up_to_a_newline(self, size: int) -> int:
+        """A block of whole lines need not be copied."""
+        assert self._raw is not None
+        return size + os.pread(self._raw.fileno(), _LOOK_PAST, self._raw.tell() + size).find(b"\n") + 1
 
     def _open(self) -> BinaryIO:
         self._raw = open(0 if self.path == "-" else self.path, "rb", closefd=self.path != "-")  # noqa: SIM115
