@@ -92,7 +92,8 @@ def many_open(bench: Bench, count: int) -> Iterator[Row]:
         time.sleep(1)
         stop = running.stop()
     what = f"{count:,} open sessions"
-    yield Row(f"{what}: each takes", f"{each:.0f} bytes of memory, {_size(state) / count:.0f} of state")
+    figure = f"{each:.0f} bytes of memory, {_size(state) / count:.0f} of state"
+    yield Row(f"{what}: each takes", figure, "500 bytes of memory", each <= 500)
     yield _lag_row(f"{what}: close lag at 10,000 lines a second", receiver.lags(wait, began, ended))
     yield Row(f"{what}: stop", f"{stop:.2f} s", "5 s", stop <= 5)
     with daemon(bench, state, log, "-o", bench.fresh("live.jsonl"), "--timeout", "1d") as running:

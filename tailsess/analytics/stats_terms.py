@@ -1,5 +1,7 @@
 """The terms that `stats` and the live figures share."""
 
+# Compiled by mypyc.
+
 from bisect import bisect_left
 from fractions import Fraction
 from itertools import pairwise
@@ -8,6 +10,8 @@ from math import ceil
 DURATION_BOUNDS = (0, 10, 30, 60, 180, 600, 1800, 3600)
 """The longest duration in each bucket of the histogram, in seconds. One more bucket holds the rest."""
 
+# Compiled by mypyc.
+
 
 def bucket_of(seconds: float) -> int:
     return bisect_left(DURATION_BOUNDS, seconds)
@@ -15,7 +19,7 @@ def bucket_of(seconds: float) -> int:
 
 def bucket_labels() -> list[str]:
     spelt = ["0s", "10s", "30s", "1m", "3m", "10m", "30m", "1h"]
-    return [spelt[0], *(f"{low}-{high}" for low, high in pairwise(spelt)), f"over {spelt[-1]}"]
+    return [spelt[0], *[f"{low}-{high}" for low, high in pairwise(spelt)], f"over {spelt[-1]}"]
 
 
 def is_bounce(pages: int) -> bool:

@@ -8,6 +8,8 @@ from librt.strings import BytesWriter, read_i64_le, write_i64_le
 from mypy_extensions import i64
 from xxhash import xxh3_64_intdigest
 
+from tailsess.formats.scan import find_either
+
 # A row is eight little-endian words.
 ROW_SIZE: Final = 64
 _TIME: Final = 0
@@ -204,8 +206,5 @@ def extract(requests: list[Request]) -> Batch:
 
 
 def without_query(url: bytes) -> bytes:
-    if ord("?") in url:
-        url = url[: url.find(b"?")]
-    if ord("#") in url:
-        url = url[: url.find(b"#")]
-    return url
+    end = find_either(url, ord("?"), ord("#"), 0, len(url))
+    return url if end == len(url) else url[:end]

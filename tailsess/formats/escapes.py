@@ -5,7 +5,7 @@
 from typing import Final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64
+from mypy_extensions import i64, u8
 
 from tailsess.formats.scan import byte_at, copy, find, holds
 
@@ -38,7 +38,7 @@ def _write_one(out: BytesWriter, data: bytes, at: i64, end: i64) -> i64:
         return 2
     if byte_at(data, at) == BACKSLASH:
         if letter == ord("x") and (code := _hex(data, at + 2, 2, end)) >= 0:
-            out.append(code)
+            out.append(u8(code))
             return 4
         if letter == ord("u") and (code := _hex(data, at + 2, 4, end)) >= 0:
             low = _hex(data, at + 8, 4, end) if holds(data, at + 6, b"\\u") else -1
@@ -48,9 +48,9 @@ def _write_one(out: BytesWriter, data: bytes, at: i64, end: i64) -> i64:
             out.write(chr(0xFFFD if 0xD800 <= code < 0xE000 else code).encode())
             return 6
         if (known := find(_LETTERS, letter, 0, len(_LETTERS))) < len(_LETTERS):
-            out.append(byte_at(_MEANINGS, known))
+            out.append(u8(byte_at(_MEANINGS, known)))
             return 2
-    out.append(byte_at(data, at))
+    out.append(u8(byte_at(data, at)))
     return 1
 
 

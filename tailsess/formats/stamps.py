@@ -42,6 +42,8 @@ class Stamps:
         ):
             return self._time
         date, time = line.text(DATE), line.text(TIME)
+        if not len(time) and len(date) == 8 and digits(date, 0, 8) >= 19_700_101:  # No count of seconds.
+            date = b"-".join((date[:4], date[4:6], date[6:]))
         instant = self.parse(_whole_stamp(date, time)) if len(date) or len(time) else MISSING
         if instant != UNREADABLE:
             self._date_text, self._time_text, self._time = date, time, instant

@@ -145,7 +145,8 @@ class Pages:
         if not path:
             return 0
         flags: i64 = PAGE if status == 0 or 200 <= status < 300 or status == 304 else 0
-        if code := _extension_code(data, start_of(path), end_of(path)):
+        end = find(data, ord(";"), start_of(path), end_of(path))  # As in /logo.png;jsessionid=1.
+        if code := _extension_code(data, start_of(path), end):
             if self._codes[self._slot(code)]:
                 flags = ASSET
             if equals(data, path, b"/robots.txt"):

@@ -10,7 +10,6 @@ from tailsess.errors import TailsessError, UsageError
 from tailsess.formats.lines import LineCutter
 from tailsess.sources.compressed import DAMAGE, decompressing
 
-
 _LOOK_PAST = 4096
 
 

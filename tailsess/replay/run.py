@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from tailsess import log
 from tailsess.errors import TailsessError
+from tailsess.replay.copies import without_copies
 from tailsess.replay.inputs import Block, LogFile
 from tailsess.replay.parsers import Guess, ParserPool
 from tailsess.sessions.chunk import Chunk, Progress
@@ -28,7 +29,7 @@ MOST_DEFAULT_JOBS = 4
 
 class Replay:
     def __init__(self, files: list[LogFile], pipeline: Pipeline, jobs: int | None) -> None:
-        self.files = files
+        self.files = files = without_copies(files)
         self.pipeline = pipeline
         self.size = sum(file.size for file in files)
         self.on_progress: Callable[[int], None] = lambda advanced: None

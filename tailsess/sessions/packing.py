@@ -21,9 +21,9 @@ def put_number(out: BytesWriter, number: i64) -> None:
     """Of less than 62 bits."""
     rest = number << 1 if number >= 0 else ~number << 1 | 1
     while rest > 0x7F:
-        out.append(rest & 0x7F | 0x80)
+        out.append(u8(rest & 0x7F | 0x80))
         rest >>= 7
-    out.append(rest)
+    out.append(u8(rest))
 
 
 def _put_text(out: BytesWriter, text: bytes) -> None:

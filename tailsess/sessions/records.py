@@ -143,7 +143,9 @@ class Recorder:
         fields: dict[str, Any] = {}
         for name, value in request.fields().items():
             if name in REQUEST_RECORD_FIELDS:
-                fields["log_" + name] = value
+                while name in REQUEST_RECORD_FIELDS or name in request.fields():
+                    name = "log_" + name
+                fields[name] = value
             elif not name.startswith("\0"):
                 fields[name] = value
         _end_record(out, fields)

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Final
 
 from librt.strings import BytesWriter, write_u16_le
-from mypy_extensions import i64, u16
+from mypy_extensions import i64, u8, u16
 
 _SECOND: Final = 1_000_000
 _DAY: Final = 86_400 * _SECOND
@@ -33,7 +33,7 @@ def write_hex(out: BytesWriter, digest: bytes) -> None:
 def write_count(out: BytesWriter, count: i64) -> None:
     if count >= 10:
         write_count(out, count // 10)
-    out.append(_ZERO + count % 10)
+    out.append(u8(_ZERO + count % 10))
 
 
 def write_seconds(out: BytesWriter, microseconds: i64) -> None:
@@ -42,7 +42,7 @@ def write_seconds(out: BytesWriter, microseconds: i64) -> None:
     if fraction:
         out.append(ord("."))
     while fraction:
-        out.append(_ZERO + fraction // 100_000)
+        out.append(u8(_ZERO + fraction // 100_000))
         fraction = fraction % 100_000 * 10
 
 
@@ -77,5 +77,5 @@ class TimeWriter:
                 _write_pair(out, fraction // 100 % 100)
                 _write_pair(out, fraction % 100)
             else:
-                out.append(_ZERO + fraction // 1000 % 10)
+                out.append(u8(_ZERO + fraction // 1000 % 10))
         out.write(b'Z"')

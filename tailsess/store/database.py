@@ -16,12 +16,13 @@ from tailsess.store.transaction import Transaction
 APPLICATION_ID = int.from_bytes(b"tses")
 FORMAT_VERSION = 1
 OUTBOX_ROW = 256 << 10
-SPARE_PAGES = 4096
+SPARE_PAGES = 1024
 """Free pages kept for reuse. Beyond them, a drained spool's room goes back to the file system."""
 
 # SQLite notices a broken tree but not a changed byte, hence the sums.
+# Pages are large because SQLite searches its free list for each one that a blob takes.
 _SCHEMA = f"""
-    PRAGMA page_size = 8192;
+    PRAGMA page_size = 32768;
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA application_id = {APPLICATION_ID};
     PRAGMA user_version = {FORMAT_VERSION};
@@ -108,7 +109,7 @@ class Database:
         free = self._pragma("freelist_count")
         if free > SPARE_PAGES and free > self._pragma("page_count") // 2:
             # The sqlite3 module steps a statement that has no columns only once, and a step frees one page.
-            for _ in range(min(free - SPARE_PAGES // 2, 1024)):
+            for _ in range(min(free - SPARE_PAGES // 2, 256)):
                 self._sql.execute("PRAGMA incremental_vacuum(1)").fetchall()
 
     def spaces(self) -> list[str]:

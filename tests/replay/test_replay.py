@@ -139,3 +139,23 @@ def test_a_real_log_with_shuffled_seconds_gives_the_reference_sessions(shared, t
 
     assert outline(records_in(done.stdout)) == outline(reference.sessions(hits, timeout))
     assert summary(done)["late"] == summary(done)["skipped"] == 0
+
+
+@pytest.mark.parametrize("copied", [2, 100, len(HITS)])
+def test_a_log_beside_its_copy_counts_once_but_one_that_only_starts_alike_is_read(tmp_path, log, copied):
+    (tmp_path / "access.log.gz").write_bytes(gzip.compress(log_of(HITS[:copied])))
+    assert summary(tailsess("replay", tmp_path / "*"))["requests"] == len(HITS)
+    (tmp_path / "access.log.gz").write_bytes(gzip.compress(log_of([*HITS[: copied - 1], hit(30_000)])))
+    assert summary(tailsess("replay", tmp_path / "*"))["requests"] == len(HITS) + copied
+
+
+def test_a_compact_date_is_not_taken_for_seconds():
+    done = tailsess("replay", "-", input=b"ip,date\n192.0.2.1,20250312\n")
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert b"no time of day" in done.stderr
+
+
+def test_a_request_record_keeps_a_field_that_is_named_like_its_own():
+    event = b'{"ip":"192.0.2.1","time":1741773600,"id":"a","log_id":"b"}'
+    (record,) = records_in(tailsess("replay", "-", "--emit", "requests", input=event).stdout)
+    assert (record["log_log_id"], record["log_id"]) == ("a", "b")

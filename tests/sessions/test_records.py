@@ -83,3 +83,7 @@ def test_a_field_that_the_format_lacks_is_pointed_out_once():
     driver.feed([hit(0)])
     driver.feed([hit(1)])
     assert [notice.details["fields"] for notice in driver.notices] == ["pth"]
+
+
+def test_a_path_parameter_does_not_make_an_asset_a_page():
+    assert replayed([hit(0, path="/a.png;jsessionid=1"), hit(1, path="/a;b.png")])[0]["pages"] == 1

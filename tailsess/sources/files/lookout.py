@@ -9,7 +9,7 @@ from tailsess.sources.files.roster import Roster
 
 FEW = 64
 """Up to this many files and folders are checked at every poll."""
-REST = (0.5, 2.0)
+REST = (1.0, 2.0)
 """The longest gap between polls, in seconds, with few files and with very many."""
 
 # Seconds between checks, for each file. A check takes a few microseconds and a scan about three times that.
