@@ -54,6 +54,7 @@ lint: $(VENV)/installed
 
 docs: $(VENV)/installed
 	$(VENV)/bin/python scripts/option_docs.py
+	$(VENV)/bin/python scripts/speed_chart.py
 
 # Needs Chromium, tmux, and the fonts Inter and JetBrains Mono.
 pictures: $(VENV)/installed

@@ -9,7 +9,7 @@ from tailsess.errors import UsageError
 try:
     import maxminddb
 except ImportError:
-    raise UsageError("--geoip needs an extra: pip install 'tailsess[geoip]'.") from None
+    raise UsageError("--geoip needs an extra: in a clone, pip install '.[geoip]'.") from None
 
 # Where each of `PLACE_FIELDS` is found: in MaxMind's own files first, then in the flat ones of others.
 _PLACES = (

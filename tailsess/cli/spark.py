@@ -35,7 +35,7 @@ def command(
     """Make sessions on Apache Spark.
 
     Reads folders of logs once, or with --checkpoint follows them as new files arrive. Needs Java, and
-    pip install 'tailsess[spark]'.
+    pip install '.[spark]'.
 
     \b
     Examples:

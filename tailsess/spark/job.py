@@ -17,7 +17,7 @@ try:
 
     from tailsess.spark import tasks
 except ImportError:
-    raise UsageError("Spark needs an extra, and Java: pip install 'tailsess[spark]'.") from None
+    raise UsageError("Spark needs an extra, and Java: in a clone, pip install '.[spark]'.") from None
 
 DataFrame = Any
 

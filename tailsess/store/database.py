@@ -58,7 +58,9 @@ class Database:
         with self._using():
             if path and not path.exists():
                 _create(path)
-            self._sql = sqlite3.connect(path or ":memory:", 0, isolation_level=None, check_same_thread=False)
+            self._sql = sqlite3.connect(
+                path or ":memory:", timeout=0, isolation_level=None, check_same_thread=False
+            )
             try:
                 self._prepare()
             except BaseException:

@@ -85,7 +85,7 @@ def test_a_write_that_does_not_fit_changes_nothing_and_can_be_retried(path):
 
 
 def test_a_drained_spool_gives_its_room_back(path, monkeypatch):
-    monkeypatch.setattr("tailsess.store.database.SPARE_PAGES", 16)
+    monkeypatch.setattr("tailsess.store.database.SPARE_PAGES", 2)
     with closing(Database(path)) as database:
         database.write(Transaction(delivered=len(RECORDS)))
     assert path.stat().st_size < len(RECORDS) / 4
