@@ -80,20 +80,20 @@ def test_shippers_and_their_receiver_may_all_be_killed(tmp_path):
 def test_a_topic_is_read_exactly_once_through_kills(tmp_path, cluster):
     (producer, url), hits, output = cluster, traffic(20_000), tmp_path / "sessions.jsonl"
     chance = random.Random(4)
-    for hit in hits:
-        producer.produce("access", hit.line()[:-1], partition=chance.randrange(4))
+    # A quarter before each start, so that however fast a run is, every kill comes in mid-stream.
+    for start in range(0, len(hits), quarter := len(hits) // 4 + 1):
+        for hit in hits[start : start + quarter]:
+            producer.produce("access", hit.line()[:-1], partition=chance.randrange(4))
+        assert not producer.flush(30)
+        before = size_of(output)
+        with started(tmp_path / "state", "run", url, "-o", output, *EMIT, *TERMS) as process:
+            wait_until(lambda before=before: size_of(output) > before)
+            process.kill()
     for partition in range(4):
         producer.produce("access", log_of(farewell(hits)), partition=partition)
     assert not producer.flush(30)
-    counts = [0]
-    for _ in range(3):
-        with started(tmp_path / "state", "run", url, "-o", output, *EMIT, *TERMS) as process:
-            wait_until(lambda: size_of(output) > counts[-1])
-            process.kill()
-        counts.append(size_of(output))
     with started(tmp_path / "state", "run", url, "-o", output, *EMIT, *TERMS):
         assert_ends_up_exact(output, hits)
-    assert counts[1] < size_of(output), "no kill came in mid-stream"
 
 
 def assert_ends_up_exact(output, hits):

@@ -86,9 +86,10 @@ def test_a_write_that_does_not_fit_changes_nothing_and_can_be_retried(path):
 
 def test_a_drained_spool_gives_its_room_back(path, monkeypatch):
     monkeypatch.setattr("tailsess.store.database.SPARE_PAGES", 2)
+    full = path.stat().st_size
     with closing(Database(path)) as database:
         database.write(Transaction(delivered=len(RECORDS)))
-    assert path.stat().st_size < len(RECORDS) / 4
+    assert path.stat().st_size < full - len(RECORDS) * 0.9
 
 
 def test_commits_are_synced_and_files_private(path):
