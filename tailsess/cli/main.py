@@ -1,6 +1,7 @@
 """The entry point. A command's module is imported only when that command is used."""
 
 import os
+import signal
 import sys
 from importlib import import_module
 
@@ -25,6 +26,8 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            return 0
         except BrokenPipeError:  # `| head` is no failure, but click would make it one.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             return 0
@@ -66,6 +69,7 @@ def tailsess() -> None:
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Until a command handles it in its own way.
     try:
         status = tailsess.main(prog_name="tailsess", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -159,3 +159,13 @@ def test_a_request_record_keeps_a_field_that_is_named_like_its_own():
     event = b'{"ip":"192.0.2.1","time":1741773600,"id":"a","log_id":"b"}'
     (record,) = records_in(tailsess("replay", "-", "--emit", "requests", input=event).stdout)
     assert (record["log_log_id"], record["log_id"]) == ("a", "b")
+
+
+def test_sigterm_ends_it_quietly():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-m", "tailsess", "replay", "-"], **pipes) as process:
+        process.stdin.write(log_of(HITS))
+        process.stdin.flush()
+        assert process.stdout.readline()
+        process.terminate()
+        assert (process.wait(60), process.stderr.read()) == (0, b"")
