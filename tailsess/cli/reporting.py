@@ -1,7 +1,6 @@
 """The work of `report`: replay logs into the figures, and write the page."""
 
 import dataclasses
-import gc
 import sys
 import time
 from pathlib import Path
@@ -31,7 +30,6 @@ def write_report(settings: Settings, destination: str) -> None:
     settings = dataclasses.replace(settings, enrich=(*settings.enrich, "path"), emit=("sessions",))
     figures = Figures(settings, ScratchArchive())
     pipeline = build_pipeline(settings, extensions=figures.extensions)
-    gc.freeze()
     run = Replay(files, pipeline, settings.jobs)
     with progress_bar(run, wanted=True):
         for records in run.records():

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 from dataclasses import field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
-SECOND = 1_000_000
+SECOND: Final = 1_000_000
 """Every time and duration in tailsess is a whole number of microseconds."""
 
 _DURATION_UNITS = {"ms": 1000, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND, "d": 86400 * SECOND}

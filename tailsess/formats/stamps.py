@@ -6,6 +6,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from tailsess.config.option import SECOND
 from tailsess.formats.batch import FRACTIONAL
 from tailsess.formats.dates import Calendar
 from tailsess.formats.numbers import digits, is_digit, skip_digits
@@ -15,7 +16,6 @@ from tailsess.formats.scan import byte_at
 UNREADABLE: Final[i64] = -(1 << 61)
 MISSING: Final[i64] = UNREADABLE - 1
 
-_SECOND: Final = 1_000_000
 _MONTHS: Final = b"JanFebMarAprMayJunJulAugSepOctNovDec"
 _MONTH_LENGTHS: Final = bytes((0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31))
 
@@ -90,7 +90,7 @@ class Stamps:
         if offset == UNREADABLE:
             return UNREADABLE
         self.flags = FRACTIONAL if end > at + 8 else 0
-        return (local - offset) * _SECOND + _fraction(text, at + 9, end, 6)
+        return (local - offset) * SECOND + _fraction(text, at + 9, end, 6)
 
     def _zone_offset(self, local: i64) -> i64:
         if self._utc:
@@ -112,7 +112,7 @@ class Stamps:
             return UNREADABLE
         self.flags = FRACTIONAL if point > 11 or point < size else 0
         if point <= 11:
-            return digits(text, 0, point) * _SECOND + _fraction(text, point + 1, size, 6)
+            return digits(text, 0, point) * SECOND + _fraction(text, point + 1, size, 6)
         if point <= 14:
             return digits(text, 0, point) * 1000 + _fraction(text, point + 1, size, 3)
         return digits(text, 0, point if point <= 17 else point - 3)

@@ -18,7 +18,6 @@ from tailsess.rules.timestamps import Timestamps
 from tailsess.sessions.extension import Extension
 
 _NO_TIME: Final[i64] = NO_TIME
-_SECOND: Final[i64] = SECOND
 
 
 class Rewriter:
@@ -120,4 +119,4 @@ class Keying(Extension):
 
 
 def _resolution(time: i64) -> i64:
-    return FRACTIONAL if time % _SECOND else 0
+    return FRACTIONAL if time % SECOND else 0

@@ -6,13 +6,13 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from tailsess.config.option import SECOND
 from tailsess.formats.batch import ASSET, ROBOTS_TXT
 from tailsess.sessions.crawlers import identify
 
 _CACHE_LIMIT: Final = 10_000
 _AGENT_LENGTH: Final = 512
 _MANY_PAGES: Final = 20
-_SECOND: Final = 1_000_000
 
 
 class Bot:
@@ -54,6 +54,6 @@ def suspicion(flags: i64, pages: i64, duration: i64) -> str | None:
         return "robots_txt"
     if pages < _MANY_PAGES:
         return None
-    if duration < pages * _SECOND:
+    if duration < pages * SECOND:
         return "pace"
     return None if flags & ASSET else "no_assets"

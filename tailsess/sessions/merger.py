@@ -2,7 +2,7 @@
 
 # Compiled by mypyc.
 
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 from typing import Final, final
 
 from mypy_extensions import i64
@@ -39,7 +39,6 @@ class Merger:
         for lane in list(self.active.values()):
             if not self._enqueue(lane, heads):
                 return
-        heapify(heads)
         while heads:
             lane = self.active[heappop(heads)[2]]
             bound: i64 = NEVER

@@ -8,14 +8,15 @@ from typing import Final
 from librt.strings import BytesWriter, write_u16_le
 from mypy_extensions import i64, u8, u16
 
-_SECOND: Final = 1_000_000
-_DAY: Final = 86_400 * _SECOND
+from tailsess.config.option import SECOND
+
+_DAY: Final = 86_400 * SECOND
 _DAYS_BEFORE_1970: Final = 719_163
 _ZERO: Final = ord("0")
 _HEX_DIGITS: Final = b"0123456789abcdef"
 
 EARLIEST_TIME: Final = (1 - _DAYS_BEFORE_1970) * _DAY
-LATEST_TIME: Final = 253_402_300_800 * _SECOND - 1
+LATEST_TIME: Final = 253_402_300_800 * SECOND - 1
 """The end of the year 9999."""
 
 
@@ -37,8 +38,8 @@ def write_count(out: BytesWriter, count: i64) -> None:
 
 
 def write_seconds(out: BytesWriter, microseconds: i64) -> None:
-    write_count(out, microseconds // _SECOND)
-    fraction = microseconds % _SECOND
+    write_count(out, microseconds // SECOND)
+    fraction = microseconds % SECOND
     if fraction:
         out.append(ord("."))
     while fraction:
@@ -63,13 +64,13 @@ class TimeWriter:
             self._day = day
             self._date = f'"{date.fromordinal(_DAYS_BEFORE_1970 + day)}T'.encode()
         out.write(self._date)
-        second = time % _DAY // _SECOND
+        second = time % _DAY // SECOND
         _write_pair(out, second // 3600)
         out.append(ord(":"))
         _write_pair(out, second // 60 % 60)
         out.append(ord(":"))
         _write_pair(out, second % 60)
-        fraction = time % _SECOND
+        fraction = time % SECOND
         if fraction:
             out.append(ord("."))
             _write_pair(out, fraction // 10_000)

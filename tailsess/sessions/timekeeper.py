@@ -6,6 +6,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
+from tailsess.config.option import SECOND
 from tailsess.formats.batch import FRACTIONAL, Request
 from tailsess.sessions.engine import Engine
 from tailsess.sessions.lane import Arrival, Lane
@@ -13,7 +14,6 @@ from tailsess.sessions.notices import Notice
 from tailsess.sessions.session import EVICTED, NEVER, Session, in_order
 from tailsess.sessions.timeline import Timeline
 
-SECOND: Final = 1_000_000
 _MILLISECOND: Final = 1000
 CLOCK_SLACK: Final = 2 * SECOND
 """Clocks that agree can seem this far apart, when stamps are whole seconds."""

@@ -3,13 +3,12 @@
 # Compiled by mypyc.
 
 from heapq import heappop, heappush
-from typing import Final, final
+from typing import final
 
 from mypy_extensions import i64
 
+from tailsess.config.option import SECOND
 from tailsess.sessions.session import NEVER, Session
-
-_SECOND: Final = 1_000_000
 
 
 @final
@@ -26,7 +25,7 @@ class Wheel:
 
     def add(self, session: Session, deadline: i64, now: i64) -> None:
         # Far deadlines share a slot for their second, or a log with fractions would need one for each.
-        time = deadline - deadline % _SECOND
+        time = deadline - deadline % SECOND
         if time <= now:
             time = deadline
         session.slot = time
