@@ -6,6 +6,7 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import PurePath
 
 from tailsess.config.settings import Settings
@@ -60,15 +61,22 @@ def _stdout_problems(settings: Settings) -> Iterator[str]:
 def _input_among(paths: list[str], settings: Settings) -> str | None:
     for log in (*settings.logs, *filter(None, [settings.rules])):
         pattern = os.path.expanduser(log)
-        inputs = ["/dev/stdin"] if log == "-" else [pattern, *glob.glob(pattern)]
+        inputs = ["/dev/stdin"] if log == "-" else [pattern, *glob.glob(pattern, recursive=True)]
         for path in paths:
-            if log != "-" and PurePath(os.path.realpath(path)).match(os.path.realpath(pattern)):
+            if log != "-" and _would_match(os.path.realpath(path), os.path.realpath(pattern)):
                 return log
             if os.path.exists(path) and any(
                 os.path.exists(one) and os.path.samefile(path, one) for one in inputs
             ):
                 return log
     return None
+
+
+def _would_match(path: str, pattern: str) -> bool:
+    """Whether the glob will find the path once it exists. To `PurePath.match`, `**` is one folder."""
+    if PurePath(path).match(pattern.replace("/**/", "/")):
+        return True
+    return "**" in pattern and fnmatchcase(path, pattern)
 
 
 def _obstacle(path: str) -> str | None:

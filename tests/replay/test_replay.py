@@ -169,3 +169,12 @@ def test_sigterm_ends_it_quietly():
         assert process.stdout.readline()
         process.terminate()
         assert (process.wait(60), process.stderr.read()) == (0, b"")
+
+
+@pytest.mark.parametrize("output", ["a/b/access.log", "a/b/new.log", "new.log"])
+def test_an_output_that_a_recursive_glob_reads_is_refused(tmp_path, output):
+    (tmp_path / "a" / "b").mkdir(parents=True)
+    (tmp_path / "a/b/access.log").write_bytes(log_of(HITS))
+    assert tailsess("replay", "**/*.log", "-o", output, cwd=tmp_path).returncode == 2
+    assert [path.read_bytes() for path in tmp_path.rglob("*.log")] == [log_of(HITS)]
+    assert tailsess("replay", "**/*.log", "-o", "a/b/sessions.jsonl", cwd=tmp_path).returncode == 0
